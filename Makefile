@@ -9,6 +9,7 @@ PREFIX ?= /usr/local
 MINUTES ?= 10
 FUZZ_SECONDS ?= 300
 SWEEP ?= all
+BENCHMARKS ?= run formats scale connect upkeep lint replay
 JOBS := -j$(shell nproc)
 # More than the CPUs, since many tests mostly wait for Kafka.
 PYTEST_JOBS := -n 4
@@ -134,13 +135,7 @@ sweep:
 bench:
 	@scripts/need-packages build interop
 	@$(MAKE) -s $(JOBS) all
-	$(BENCH) bench/run.py $(BUILD)/firn
-	$(BENCH) bench/formats.py $(BUILD)/firn
-	$(BENCH) bench/scale.py $(BUILD)/firn
-	$(BENCH) bench/connect.py $(BUILD)/firn
-	$(BENCH) bench/upkeep.py $(BUILD)/firn
-	$(BENCH) bench/lint.py $(BUILD)/firn
-	$(BENCH) bench/replay.py $(BUILD)/firn
+	$(BENCH) bench/all.py $(BUILD)/firn $(BENCHMARKS:%=bench/%.py)
 
 soak:
 	@scripts/need-packages build interop

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from pyiceberg.table.metadata import new_table_metadata
 
-from measure import MB, Cost, Running, report, running, stat_cpu_seconds
+from measure import MB, Cost, Running, finish, report, running, stat_cpu_seconds
 from run import PARTITIONS, fill_table
 from support import class_path, free_port, wait_until
 from support.broker import VERSION, Broker
@@ -194,6 +194,7 @@ def main() -> None:
     report("The sink's CPU that still went to the JIT, %", 100 * compiling / sink.cpu_seconds)
     report("Events a CPU-second, times the sink's", sink.cpu_seconds / firn.cpu_seconds, least=5)
     report("Peak memory, times the sink's", firn.peak_bytes / sink.peak_bytes, most=0.2)
+    finish()
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from measure import MB, Running, report, running
+from measure import MB, Running, finish, part, report, running
 from run import firn_load, race
 from support.kafka import MockCluster
 from support.monitoring import Probe
@@ -84,9 +84,12 @@ def main() -> None:
     args = parser.parse_args()
 
     with open_workload(args.firn, args.events) as work:
-        bench_loads(work, args.rounds)
+        with part("Loads"):
+            bench_loads(work, args.rounds)
         for name in FORMATS:
-            bench_commits(work, name, args.commits, {"maintenance.optimizeEvery": "off"})
+            with part(f"{name}: commits"):
+                bench_commits(work, name, args.commits, {"maintenance.optimizeEvery": "off"})
+    finish()
 
 
 if __name__ == "__main__":

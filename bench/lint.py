@@ -10,7 +10,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from measure import best, measure, report
+from measure import best, finish, measure, report
 from workload import BENCH, Command, iglu_central
 
 
@@ -49,6 +49,7 @@ def main() -> None:
         report("Speed, times schema-ddl's", peer.seconds / firn.seconds, least=10)
     if not peers:
         print("Set SCHEMA_DDL_CLASSPATH to time schema-ddl's linter too.")
+    finish()
 
 
 if __name__ == "__main__":

@@ -1,18 +1,26 @@
-"""What a process costs, and how that compares with a target."""
+"""What a process costs, and how that compares with a target.
 
+A benchmark gives each figure to `report`, runs each independent measurement in a `part`, and calls
+`finish` last.
+"""
+
+import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from workload import Command
 
 MB = 1_000_000
+SHORTFALLS_VARIABLE = "FIRN_BENCH_SHORTFALLS"
 
 
 @dataclass
@@ -100,10 +108,59 @@ def print_costs(count: int, costs: dict[str, Cost]) -> None:
     print()
 
 
-def report(what: str, value: float, least: float | None = None, most: float | None = None) -> bool:
-    """Prints a figure beside its target, if it has one, and says whether that is met."""
+class Shortfall(NamedTuple):
+    benchmark: str
+    figure: str
+    result: str
+    target: str = "to finish"
+
+
+_shortfalls: list[Shortfall] = []
+
+
+def _fall_short(shortfall: Shortfall) -> None:
+    _shortfalls.append(shortfall)
+    # Written at once, so that all.py learns of it even if this process is killed later.
+    if path := os.environ.get(SHORTFALLS_VARIABLE):
+        with open(path, "a") as file:
+            print(json.dumps(shortfall), file=file)
+
+
+def report(what: str, value: float, least: float | None = None, most: float | None = None) -> None:
+    """Prints a figure beside its target, if it has one, and records a miss."""
     met = (least is None or value >= least) and (most is None or value <= most)
-    target = f"at least {least}" if least else "" if most is None else f"at most {most}"
+    bounds = {"at least": least, "at most": most}
+    target = ", ".join(f"{words} {bound}" for words, bound in bounds.items() if bound is not None)
     verdict = f"   {target}: {'met' if met else 'MISSED'}" if target else ""
     print(f"{what:<54}{value:>10.2f}{verdict}", flush=True)
-    return met
+    if not met:
+        _fall_short(Shortfall(Path(sys.argv[0]).name, what, f"{value:.2f}", target))
+
+
+@contextmanager
+def part(name: str) -> Iterator[None]:
+    """Records a failure inside the block as a shortfall, so that the next part still runs."""
+    try:
+        yield
+    except (Exception, SystemExit) as failure:
+        traceback.print_exc()
+        cause = (str(failure) or type(failure).__name__).strip().splitlines()[-1]
+        _fall_short(Shortfall(Path(sys.argv[0]).name, name, f"failed: {cause[:60]}"))
+
+
+def conclude(shortfalls: list[Shortfall]) -> None:
+    if not shortfalls:
+        print("\nEvery figure met its target.")
+        return
+    rows = [Shortfall("Fell short in", "Figure", "Result", "Target"), *shortfalls]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    print()
+    for row in rows:
+        print("   ".join(map(str.ljust, row, widths)).rstrip())
+    sys.exit(1)
+
+
+def finish() -> None:
+    """Ends a benchmark with the table of what fell short, unless all.py is going to print it."""
+    if SHORTFALLS_VARIABLE not in os.environ:
+        conclude(_shortfalls)

@@ -4,7 +4,6 @@ import argparse
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 from collections import Counter
 from collections.abc import Callable
@@ -12,7 +11,7 @@ from contextlib import ExitStack
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from measure import MB, Cost, best, measure, print_costs, report
+from measure import MB, Cost, best, finish, measure, part, print_costs, report
 from workload import Command, Workload, check_table, open_workload
 
 START = datetime(2024, 1, 1)
@@ -73,7 +72,7 @@ def from_scratch(command: Command, table: Path, rows: int, rounds: int) -> Cost:
     return best(costs)
 
 
-def bench_backfill(work: Workload, layout: str, file_of: Callable[[int], int]) -> list[bool]:
+def bench_backfill(work: Workload, layout: str, file_of: Callable[[int], int]) -> None:
     archive, table = make_archive(work, DAYS, file_of), work.scratch / "table"
     backfill = replay(work, archive, table, range(DAYS))
     load: Command = [work.firn, "load", archive, *options(work, table)]
@@ -87,42 +86,35 @@ def bench_backfill(work: Workload, layout: str, file_of: Callable[[int], int]) -
     reads = bytes_read(work, backfill, archive)
     readings = max(count / file.stat().st_size for file, count in reads.items())
     opened = len(bytes_read(work, backfill, archive))
-    met = [
-        report("time of a 30-day backfill, over that of a load", replaying / loading, most=2),
-        report("readings of the file that is read most", readings, most=2),
-        report("files read with nothing to do", opened, most=0),
-    ]
+    report(f"time of a backfill {layout}, over that of a load", replaying / loading, most=2)
+    report(f"readings of the file that is read most, {layout}", readings, most=2)
+    report(f"files read with nothing to do, {layout}", opened, most=0)
     shutil.rmtree(archive)
-    return met
 
 
-def bench_restating(work: Workload) -> list[bool]:
+def bench_restating(work: Workload) -> None:
     archive = make_archive(work, LONG_DAYS, in_order(work.count))
     table = work.scratch / "long"
     measure(replay(work, archive, table, range(LONG_DAYS), "--batch-size", "30", *BY_EVENT_TIME))
     size = sum(file.stat().st_size for file in table.rglob("*") if file.is_file())
-    met = []
     for strategy in ("merge", "insert_overwrite"):
         command = replay(work, archive, table, range(150, 151), "--restate", "--strategy", strategy)
         share = 100 * bytes_read(work, command, table).total() / size
-        met.append(report(f"% of the table read to restate a day, {strategy}", share, most=2))
+        report(f"% of the table read to restate a day, {strategy}", share, most=2)
     check_table(table, work.count)
     shutil.rmtree(archive)
-    return met
 
 
-def bench_memory(work: Workload) -> list[bool]:
+def bench_memory(work: Workload) -> None:
     count, table = 10 * work.count, work.scratch / "large"
     archive = make_archive(work, DAYS, in_order(count), copies=10)
-    met = []
     for what, words in {
         "a day to a commit": [],
         "all restated in one commit": ["--restate", "--batch-size", str(DAYS)],
     }.items():
         cost, _ = measure(replay(work, archive, table, range(DAYS), *words))
         check_table(table, count)
-        met.append(report(f"peak MB, {count:,} events, {what}", cost.peak_bytes / MB, most=512))
-    return met
+        report(f"peak MB, {count:,} events, {what}", cost.peak_bytes / MB, most=512)
 
 
 def main() -> None:
@@ -131,10 +123,15 @@ def main() -> None:
     parser.add_argument("--events", type=int, default=300_000)
     arguments = parser.parse_args()
     with open_workload(arguments.firn, arguments.events) as work:
-        met = bench_backfill(work, "in order", in_order(work.count))
-        met += bench_backfill(work, "shuffled", lambda number: number % FILES)
-        met += bench_restating(work) + bench_memory(work)
-    sys.exit(not all(met))
+        with part("A backfill in order"):
+            bench_backfill(work, "in order", in_order(work.count))
+        with part("A shuffled backfill"):
+            bench_backfill(work, "shuffled", lambda number: number % FILES)
+        with part("Restating"):
+            bench_restating(work)
+        with part("Memory"):
+            bench_memory(work)
+    finish()
 
 
 if __name__ == "__main__":

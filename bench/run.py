@@ -12,7 +12,7 @@ from pathlib import Path
 import duckdb
 
 from append_sink import open_sink
-from measure import MB, Cost, best, measure, print_costs, report, running
+from measure import MB, Cost, best, finish, measure, part, print_costs, report, running
 from support.broker import Broker
 from workload import BENCH, Command, Workload, check_rows, check_table, open_workload
 
@@ -141,11 +141,15 @@ def main() -> None:
             flush=True,
         )
         if args.only in (None, "files"):
-            bench_files(work, args.rounds)
+            with part("From a file"):
+                bench_files(work, args.rounds)
         if args.only in (None, "stream"):
-            bench_stream(work, args.rounds, args.idle_seconds)
+            with part("From Kafka"):
+                bench_stream(work, args.rounds, args.idle_seconds)
         if args.only in (None, "bigquery"):
-            bench_bigquery(work, args.rounds)
+            with part("To BigQuery"):
+                bench_bigquery(work, args.rounds)
+    finish()
 
 
 if __name__ == "__main__":

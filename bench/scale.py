@@ -11,7 +11,7 @@ from pathlib import Path
 import zstandard
 
 import wide_events
-from measure import MB, Cost, best, report
+from measure import MB, Cost, best, finish, part, report
 from run import fill_table, firn_load, race
 from workload import Workload, open_workload
 
@@ -80,9 +80,13 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     with open_workload(args.firn, args.events) as work:
-        bench_wide(work, args.rounds)
-        bench_tenfold(work, args.rounds)
-        bench_compressed(work, args.rounds)
+        with part("A wide table"):
+            bench_wide(work, args.rounds)
+        with part("Ten times the events"):
+            bench_tenfold(work, args.rounds)
+        with part("Compressed input"):
+            bench_compressed(work, args.rounds)
+    finish()
 
 
 if __name__ == "__main__":

@@ -3,12 +3,11 @@
 import argparse
 import itertools
 import statistics
-import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import MB, Running, measure, report, running
+from measure import MB, Running, finish, measure, report, running
 from support.broker import Broker
 from workload import Workload, check_table, open_workload
 
@@ -59,11 +58,9 @@ def main() -> None:
     means = [statistics.mean(resident[n * size : (n + 1) * size]) for n in range(PERIODS)]
     print("Mean resident MB in each tenth of the time:", *(f"{mean / MB:.1f}" for mean in means))
     growth = 100 * (means[-1] / means[2] - 1)  # The first two tenths are for warming up.
-    small = report("Peak memory, MB", max(resident) / MB, most=384)
-    steady = report(
-        "Growth from the third tenth to the last, %", growth, most=ALLOWED_GROWTH_PERCENT
-    )
-    sys.exit(0 if small and steady else 1)
+    report("Peak memory, MB", max(resident) / MB, most=384)
+    report("Growth from the third tenth to the last, %", growth, most=ALLOWED_GROWTH_PERCENT)
+    finish()
 
 
 if __name__ == "__main__":

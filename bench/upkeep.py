@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from formats import FORMATS, bench_commits
-from measure import MB, Cost, measure, report
+from measure import MB, Cost, finish, measure, part, report
 from run import race
 from workload import Command, Workload, check_table, open_workload
 
@@ -44,11 +44,11 @@ def describe(work: Workload, table: Path) -> Any:
 
 
 def make_small_files(work: Workload, table: Path, files: int) -> None:
-    lines, part = work.lines(), work.scratch / "part.tsv"
+    lines, piece = work.lines(), work.scratch / "part.tsv"
     for index in range(files):
         size = (index + 1) * work.count // files - index * work.count // files
-        part.write_bytes(b"\n".join(islice(lines, size)))
-        load(work, part, table, "--format", "delta")
+        piece.write_bytes(b"\n".join(islice(lines, size)))
+        load(work, piece, table, "--format", "delta")
 
 
 def merge(work: Workload, small: Path, with_firn: bool) -> Cost:
@@ -105,13 +105,17 @@ def main() -> None:
 
     with open_workload(args.firn, args.events) as work:
         if args.only in (None, "merge"):
-            bench_merging(work, args.files, args.rounds)
+            with part("Merging"):
+                bench_merging(work, args.files, args.rounds)
         if args.only in (None, "sort"):
-            bench_sorting(work, args.memory_mib << 20)
+            with part("Sorting"):
+                bench_sorting(work, args.memory_mib << 20)
         if args.only in (None, "commits"):
             print("\nWith the policy on, and 100 versions kept")
             for name in FORMATS:
-                bench_commits(work, name, args.commits, POLICY, most=2)
+                with part(f"{name}: commits"):
+                    bench_commits(work, name, args.commits, POLICY, most=2)
+    finish()
 
 
 if __name__ == "__main__":
