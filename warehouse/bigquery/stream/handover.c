@@ -42,6 +42,17 @@ static bool take_number(struct view *rest, int64_t *out)
     return view_split(rest, ' ', &word) && parse_int64(word, out) && *out >= 0;
 }
 
+/* The name of a stream has that of its table, which may have spaces. */
+static bool take_stream(struct view *rest, struct view *out)
+{
+    const char *space = rest->len ? memrchr(rest->data, ' ', rest->len) : NULL;
+    if (space) {
+        *out = view_between(rest->data, space);
+        *rest = view_after(*rest, out->len + 1);
+    }
+    return space;
+}
+
 /* Notes of other programs, and about other tables, say nothing. */
 static struct predecessor read_note(const struct claim *claim, const char *identity,
                                     struct arena *arena)
@@ -51,7 +62,7 @@ static struct predecessor read_note(const struct claim *claim, const char *ident
     int64_t offset, index;
     if (view_skip(&rest, VIEW(NOTE_START)) && take_number(&rest, &found.noted_rows) &&
         take_number(&rest, &offset) && take_number(&rest, &index) &&
-        take_number(&rest, &found.noted_at) && view_split(&rest, ' ', &stream) &&
+        take_number(&rest, &found.noted_at) && take_stream(&rest, &stream) &&
         view_is(rest, identity)) {
         found.stream = arena_string(arena, stream);
         found.resume = later(found.resume, (struct place){offset, (uint32_t)index});
