@@ -62,8 +62,10 @@ TEST(bounds_are_read_back_through_promotions_and_shortening)
         struct metrics_modes modes = {0};
         map_put(&modes.by_id, VIEW_OF_OBJECT(leaf.id), &(struct metrics_mode){true, 2});
         struct entry entry = {.file = json_object(), .partitioning = &(struct partitioning){0}};
-        metrics_store(&modes, &(struct data_file){.metrics = &metrics, .metric_count = 1},
-                      entry.file);
+        struct data_file *file = xcalloc(1, sizeof *file);
+        data_file_set_metrics(file, &metrics, 1);
+        metrics_store(&modes, file, entry.file);
+        data_file_free(file);
         leaf.type = cases[i].read;
         check_range(&entry, &leaf, cases[i].want);
         leaf.id++;

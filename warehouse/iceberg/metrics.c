@@ -51,8 +51,10 @@ void metrics_store(const struct metrics_modes *modes, const struct data_file *fr
 {
     struct id_map maps[STATISTICS] = {0};
     struct buf scratch = BUF_INIT;
+    struct arena arena = ARENA_INIT;
+    const struct column_metrics *all = data_file_metrics(from, &arena);
     for (size_t i = 0; i < from->metric_count; i++) {
-        const struct column_metrics *metrics = &from->metrics[i];
+        const struct column_metrics *metrics = &all[i];
         const struct metrics_mode *mode =
             map_get(&modes->by_id, VIEW_OF_OBJECT(metrics->field->id));
         if (mode)
@@ -67,6 +69,7 @@ void metrics_store(const struct metrics_modes *modes, const struct data_file *fr
         json_object_set_new(file, names[i], records_bytes(buf_view(&scratch)));
         buf_release(&maps[i].pairs);
     }
+    arena_release(&arena);
     buf_release(&scratch);
 }
 

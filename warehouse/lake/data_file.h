@@ -18,6 +18,12 @@ struct data_file {
     size_t row_group_count;
 };
 
+/* Copies the statistics of the file's stored leaves. */
+void data_file_set_metrics(struct data_file *file, const struct column_metrics *metrics,
+                           size_t count);
+/* Gives `metric_count` of them, which may point into `arena`. */
+const struct column_metrics *data_file_metrics(const struct data_file *file, struct arena *arena);
+
 static inline void data_file_free(struct data_file *file)
 {
     arena_release(&file->arena);
