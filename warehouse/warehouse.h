@@ -189,6 +189,16 @@ struct catalog_options {
     size_t property_count;
 };
 
+/* Which snapshots the commits to an Iceberg table expire as they go. All zeros is none. */
+struct expiry_options {
+    enum { EXPIRE_NEVER, EXPIRE_IF_TABLE_ASKS, EXPIRE_ALWAYS } by_age;
+    int64_t retain, retain_last; /* As in `struct vacuum_request`. */
+    int64_t max_metadata_bytes;  /* Expires younger snapshots too, to stay below it. 0 for none. */
+    bool warns_of_size;          /* When the metadata is large. */
+    bool is_turned_off;          /* The settings turn expiry by age off, for streams too. */
+    bool has_vacuum;             /* A regular vacuum keeps the metadata from growing. */
+};
+
 /* Strings may be NULL, except `where`. */
 struct table_options {
     const char *where;
@@ -199,6 +209,7 @@ struct table_options {
     bool needs_failed_to;
     struct bigquery_options bigquery;
     struct catalog_options catalog;
+    struct expiry_options expiry;
     /* For a new table. An existing one takes them on if it can, and else is STATUS_USAGE. */
     const char *format;
     const char *partition_by;

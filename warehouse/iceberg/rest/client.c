@@ -95,7 +95,8 @@ enum status catalog_call(struct catalog_client *client, struct catalog_call call
                                    body ? view_of(body) : VIEW_NONE, &response, err);
     if (status == STATUS_OK) {
         answer->code = response.code;
-        answer->body = json_loadb(response.body.data, response.body.len, 0, NULL);
+        answer->body = call.parse ? call.parse(buf_view(&response.body))
+                                  : json_loadb(response.body.data, response.body.len, 0, NULL);
         status = judge(answer, err);
     }
     if (status != STATUS_OK)

@@ -9,6 +9,7 @@ struct catalog_call {
     const char *path;   /* What follows v1/ and the prefix, escaped. */
     const json_t *body; /* NULL makes it a GET. */
     bool wants_credentials;
+    json_t *(*parse)(struct view body); /* Reads the answer in place of jansson, if it is set. */
 };
 
 /* The caller releases `body`, whatever the status. */
