@@ -22,6 +22,8 @@ static void release(struct lake *lake)
 
 static const struct lake_format format = {
     .name = "delta",
+    /* The dot sorts before the versions, so a listing from a version on leaves the folder out. */
+    .protected_folder = DELTA_LOG ".firn/",
     .load = delta_load,
     .files = delta_files,
     .marks_as_of = delta_marks_as_of,

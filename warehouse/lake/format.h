@@ -57,6 +57,8 @@ struct version_visitor {
  * outcome unknown, and never clear it. */
 struct lake_format {
     const char *name; /* As --format takes it. */
+    /* A folder, with its slash, that no cleaner of unreferenced files touches; or NULL. */
+    const char *protected_folder;
 
     /* Loads the newest version, and brings the lake's members that describe it up to date. */
     enum status (*load)(struct lake *lake, struct error *err);

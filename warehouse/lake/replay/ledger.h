@@ -13,6 +13,13 @@
 #define LEDGER_FOLDER "_firn/ledger"
 #define LEDGER_MARK_PREFIX "ledger."
 
+static inline bool lake_is_ledger_file(const struct lake *lake, const char *key)
+{
+    const char *folder = lake->format->protected_folder;
+    return view_starts(view_of(key), VIEW(LEDGER_FOLDER "/")) ||
+           (folder && view_starts(view_of(key), view_of(folder)));
+}
+
 /* Visits the key of each side file that these marks need. Reads one file for each ledger, and fails
  * if that is missing. The lock may be held or not. */
 MUST_CHECK enum status lake_ledger_files(struct lake *lake, const json_t *marks,

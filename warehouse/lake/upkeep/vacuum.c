@@ -148,7 +148,7 @@ static enum verdict judge(const struct vacuum *vacuum, const struct stored_file 
     if (map_get(&vacuum->expired, view_of(file->key)))
         return VERDICT_EXPIRED;
     bool is_old = file->modified_at > 0 && file->modified_at < vacuum->orphans_before;
-    bool is_known = view_starts(view_of(file->key), VIEW(LEDGER_FOLDER "/")) ||
+    bool is_known = lake_is_ledger_file(vacuum->lake, file->key) ||
                     vacuum->lake->format->may_be_orphan(file->key);
     return is_old && is_known ? VERDICT_ORPHAN : VERDICT_KEEP;
 }
