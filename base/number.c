@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -195,6 +196,57 @@ void buf_add_double(struct buf *out, double value)
             break;
     }
     buf_add_string(out, text);
+}
+
+/* Whether the number, with its last digit rounded down or up, still reads as `value`. */
+static bool has_shorter_text(const struct number *number, double value)
+{
+    long long rest = 0;
+    for (size_t i = 0; i + 1 < number->digits.len; i++)
+        if (is_digit(number->digits.data[i]))
+            rest = rest * 10 + (number->digits.data[i] - '0');
+    for (int up = 0; up <= 1; up++) {
+        char text[48];
+        snprintf(text, sizeof text, "%llde%lld", rest + up, (long long)number->exponent + 1);
+        if (strtod(text, NULL) == fabs(value))
+            return true;
+    }
+    return false;
+}
+
+static bool is_64_bit_integer(struct view text, const struct number *number)
+{
+    int128 value;
+    struct view digits = view_after(text, number->negative);
+    for (size_t i = 0; i < digits.len; i++)
+        if (!is_digit(digits.data[i]))
+            return false;
+    return parse_decimal(text, DECIMAL_MAX_PRECISION, 0, &value) && value >= INT64_MIN &&
+           value <= UINT64_MAX;
+}
+
+bool number_fits_64_bits(struct view text)
+{
+    struct number number, rounded;
+    if (!number_parse(text, &number))
+        return false;
+    int64_t magnitude = number_magnitude(&number);
+    if (!number.digit_count ||
+        (number.digit_count <= DBL_DIG && magnitude > DBL_MIN_10_EXP && magnitude < DBL_MAX_10_EXP))
+        return true;
+    if (is_64_bit_integer(text, &number))
+        return true;
+
+    double value;
+    if (number.digit_count > DBL_DECIMAL_DIG || !parse_double(text, &value) || value == 0 ||
+        has_shorter_text(&number, value))
+        return false;
+    /* Of the shortest texts, the nearest is printed. Next to a power of two, the nearest text of
+     * that length may read as another double, and then only one text is left. */
+    char nearest[DBL_MAX_10_EXP + 8];
+    snprintf(nearest, sizeof nearest, "%.*g", (int)number.digit_count, value);
+    return strtod(nearest, NULL) != value ||
+           (number_parse(view_of(nearest), &rounded) && !number_compare(&number, &rounded));
 }
 
 struct view decimal_to_bytes(int128 unscaled, char bytes[16])

@@ -35,6 +35,8 @@ MUST_CHECK bool parse_int64(struct view text, int64_t *out);
 MUST_CHECK bool parse_decimal(struct view text, int precision, int scale, int128 *unscaled);
 /* Rounds to the nearest double. False if the text is no number or is too large. */
 MUST_CHECK bool parse_double(struct view text, double *out);
+/* Whether a JSON parser that has only int64, uint64 and double would print the same value again. */
+bool number_fits_64_bits(struct view text);
 
 void buf_add_decimal(struct buf *out, int128 unscaled, int scale);
 /* With the fewest digits that read back as the same value, which is finite. */

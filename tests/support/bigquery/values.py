@@ -24,7 +24,7 @@ def scalar(kind, value):
     if kind in ("STRING", "JSON") and isinstance(value, bytes):
         raise ValueError("the string is not valid UTF-8")
     if kind == "JSON":
-        json.loads(value, parse_constant=_refuse_constant)
+        json.loads(value, parse_constant=_refuse_constant, parse_int=_exact, parse_float=_exact)
     return bool(value) if kind == "BOOLEAN" else value
 
 
@@ -36,6 +36,13 @@ def _decimal(value, whole, scale):
     if not number.is_finite() or number.adjusted() >= whole or number.as_tuple().exponent < -scale:
         raise ValueError(f"Invalid NUMERIC value: {value}")
     return number
+
+
+def _exact(text):
+    """Refuses what GoogleSQL's parser does when its wide_number_mode is "exact"."""
+    is_integer = text.lstrip("-").isdigit() and -(2**63) <= int(text) < 2**64
+    if not is_integer and Decimal(repr(float(text))) != Decimal(text):
+        raise ValueError(f"Input number: {text} cannot round-trip through string representation")
 
 
 def _refuse_constant(name):
