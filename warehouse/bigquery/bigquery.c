@@ -15,6 +15,7 @@
 #include <strings.h>
 
 #define SCOPE "https://www.googleapis.com/auth/bigquery"
+#define PROJECT_PUNCTUATION "-_.:"
 
 enum { MOST_CONNECTIONS = 4 };
 
@@ -111,7 +112,7 @@ static enum status read_address(struct bigquery *table, const char *where, struc
 {
     struct view rest = view_of(where + strlen(BIGQUERY_SCHEME));
     const char *name;
-    if (!take_name(table, &rest, "-_.:", false, &table->project) ||
+    if (!take_name(table, &rest, PROJECT_PUNCTUATION, false, &table->project) ||
         !take_name(table, &rest, "_", false, &table->dataset) ||
         !take_name(table, &rest, "-_ ", true, &name) || rest.data) {
         error_set(err, "that is not the address of a BigQuery table");
@@ -138,6 +139,19 @@ static enum status read_endpoint(struct bigquery *table, const char *key, const 
                 preset);
 }
 
+/* The name goes into a header as it is. */
+static enum status check_quota_project(struct bigquery *table, struct error *err)
+{
+    const char *name = credentials_quota_project(table->credentials);
+    struct view rest = view_of(name ? name : "");
+    if (!name || (take_name(table, &rest, PROJECT_PUNCTUATION, false, &name) && !rest.data))
+        return STATUS_OK;
+    error_set(err, "the quota project has a character that no project's id has");
+    error_hint(err, "look for a space or a line break in GOOGLE_CLOUD_QUOTA_PROJECT, or in the "
+                    "credentials' quota_project_id");
+    return STATUS_USAGE;
+}
+
 static enum status read_options(struct bigquery *table, const struct table_options *options,
                                 struct error *err)
 {
@@ -161,7 +175,7 @@ static enum status read_options(struct bigquery *table, const struct table_optio
         (endpoint_is_secure(own->endpoint) || endpoint_is_secure(own->storage_endpoint)))
         status = credentials_open(own->credentials, SCOPE, &table->credentials, err);
     own->credentials = NULL;
-    return status;
+    return status == STATUS_OK && table->credentials ? check_quota_project(table, err) : status;
 }
 
 enum status bigquery_open(const struct table_options *options, struct warehouse **out,

@@ -1,6 +1,7 @@
 #include "warehouse/bigquery/jobs.h"
 
 #include "base/clock.h"
+#include "base/http.h"
 
 #define FIRST_POLL_DELAY (50 * MICROS_PER_MILLI)
 #define LONGEST_POLL_DELAY (5 * MICROS_PER_SECOND)
@@ -27,7 +28,8 @@ enum status job_fetch(struct bigquery *table, const char *id, struct answer *ans
                       struct error *err)
 {
     struct buf path = BUF_INIT;
-    buf_printf(&path, REST_ROOT "/projects/%s/jobs/%s", table->project, id);
+    buf_printf(&path, REST_ROOT "/projects/%s/jobs/", table->project);
+    buf_add_url_escaped(&path, view_of(id));
     buf_add_parameter(&path, "location", table->location);
     enum status status =
         rest_call(table, &(struct call){"GET", .path = buf_string(&path)}, answer, err);

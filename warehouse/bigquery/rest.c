@@ -63,13 +63,20 @@ static const json_t *error_of(const struct answer *answer)
     return first ? first : error;
 }
 
-static enum status judge(const struct answer *answer, struct view body, struct error *err)
+const char *answer_reason(const struct answer *answer)
+{
+    return member_text(error_of(answer), "reason");
+}
+
+static enum status judge(const struct call *call, const struct answer *answer, struct error *err)
 {
     long code = answer->code;
-    if (code == 308 || (code / 100 == 2 && (answer->json || !body.len)))
+    bool is_upload = view_starts(view_of(call->path), VIEW("/upload/"));
+    bool needs_body = !is_upload && strcmp(call->method, "DELETE") != 0;
+    if (code / 100 == 2 && needs_body && !json_object_size(answer->json))
+        return fail(err, STATUS_RETRY, "BigQuery's answer is empty, or is not JSON");
+    if (code / 100 == 2 || (code == 308 && is_upload))
         return STATUS_OK;
-    if (code / 100 == 2)
-        return fail(err, STATUS_RETRY, "BigQuery's answer is not JSON");
     bool lasts = code == 401 || code == 403 || code == 404;
     enum status status = rest_failure(error_of(answer),
                                       http_code_is_transient(code) ? STATUS_RETRY
@@ -112,7 +119,7 @@ static enum status exchange(struct bigquery *table, const struct call *call, str
         struct view bytes = buf_view(&response.body);
         answer->code = response.code;
         answer->json = json_loadb(bytes.data, bytes.len, JSON_ALLOW_NUL, NULL);
-        status = judge(answer, bytes, err);
+        status = judge(call, answer, err);
     } else {
         error_prefix(err, "no answer from BigQuery");
     }
@@ -142,24 +149,27 @@ enum status rest_attempt(struct bigquery *table, const struct call *call, struct
     return status;
 }
 
-static bool is_rate_limit(const struct answer *answer)
+bool rest_retry_again(const struct bigquery *table, struct rest_retry *retry,
+                      const struct answer *answer, enum status status, const struct error *err)
 {
-    return answer->code == 429 ||
-           !strcmp(member_text(error_of(answer), "reason"), "rateLimitExceeded");
+    if (!retry->patient_until) {
+        retry->faults.policy = retry->limits.policy = table->retry;
+        retry->limits.policy.attempts = INT32_MAX;
+        retry->limits.policy.delay_micros = MAX(table->retry.delay_micros, RATE_LIMIT_LEAST_DELAY);
+        retry->patient_until = clock_monotonic() + RATE_LIMIT_PATIENCE;
+    }
+    if (answer->code == 429 || !strcmp(answer_reason(answer), "rateLimitExceeded"))
+        return clock_monotonic() < retry->patient_until && retry_again(&retry->limits, status, err);
+    return retry_again(&retry->faults, status, err);
 }
 
 enum status rest_call(struct bigquery *table, const struct call *call, struct answer *answer,
                       struct error *err)
 {
-    struct retry faults = {.policy = table->retry}, limits = faults;
-    limits.policy.attempts = INT32_MAX;
-    limits.policy.delay_micros = MAX(table->retry.delay_micros, RATE_LIMIT_LEAST_DELAY);
-    int64_t patient_until = clock_monotonic() + RATE_LIMIT_PATIENCE;
-    for (;;) {
-        enum status status = rest_attempt(table, call, answer, err);
-        if (is_rate_limit(answer)
-                ? clock_monotonic() >= patient_until || !retry_again(&limits, status, err)
-                : !retry_again(&faults, status, err))
-            return status;
-    }
+    struct rest_retry retry = {0};
+    enum status status;
+    do
+        status = rest_attempt(table, call, answer, err);
+    while (rest_retry_again(table, &retry, answer, status, err));
+    return status;
 }

@@ -24,12 +24,24 @@ struct answer {
 
 void answer_release(struct answer *answer);
 
-/* Any code but 2xx and 308 fails, with `answer` filled all the same. */
+/* Any code but 2xx, or 308 for an upload, fails, with `answer` filled all the same. */
 MUST_CHECK enum status rest_attempt(struct bigquery *table, const struct call *call,
                                     struct answer *answer, struct error *err);
 /* The same with retries, so the call must be safe to repeat. */
 MUST_CHECK enum status rest_call(struct bigquery *table, const struct call *call,
                                  struct answer *answer, struct error *err);
+
+/* For a caller that changes its request between attempts. Starts zeroed. */
+struct rest_retry {
+    struct retry faults, limits;
+    int64_t patient_until; /* With rate limits. */
+};
+
+/* As retry_again, by the table's policy. */
+bool rest_retry_again(const struct bigquery *table, struct rest_retry *retry,
+                      const struct answer *answer, enum status status, const struct error *err);
+/* The code that BigQuery gave for its failure, as "backendError"; or "". */
+const char *answer_reason(const struct answer *answer);
 /* The failure for an object with a `reason` and a `message`, as answers and jobs have them. */
 MUST_CHECK enum status rest_failure(const json_t *error, enum status otherwise, struct error *err);
 

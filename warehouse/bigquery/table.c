@@ -8,8 +8,23 @@ enum { MOST_RACES = 20 };
 /* BigQuery takes 10,000. From here on a refusal is likely enough to ask for each column in turn. */
 enum { NEARLY_FULL = 9000 };
 
+/* The schema cannot have changed later than this. It is 0 if the table is as it was created. */
+static int64_t modified_at(const json_t *resource)
+{
+    int64_t now = clock_now() / MICROS_PER_MILLI;
+    int64_t millis = member_number(resource, "lastModifiedTime", now);
+    if (millis == member_number(resource, "creationTime", 0))
+        return 0;
+    return MIN(MAX(millis, 0), now) * MICROS_PER_MILLI;
+}
+
 void bigquery_adopt(struct bigquery *table, json_t *resource)
 {
+    /* Rows and labels move lastModifiedTime too, so it counts only with a schema not seen before.
+     */
+    if (!table->resource ? !table->warehouse.created
+                         : !json_equal(resource_fields(resource), resource_fields(table->resource)))
+        table->loosened_at = modified_at(resource);
     json_incref(resource);
     json_decref(table->resource);
     table->resource = resource;
@@ -56,6 +71,31 @@ json_t *bigquery_resource(struct bigquery *table)
     return resource;
 }
 
+int64_t bigquery_loosened_at(struct bigquery *table)
+{
+    pthread_mutex_lock(&table->lock);
+    int64_t time = table->loosened_at;
+    pthread_mutex_unlock(&table->lock);
+    return time;
+}
+
+/* `merged` is a merge onto `had`, so it starts with the same fields. */
+static bool relaxes(const struct field *had, const struct field *merged)
+{
+    bool found = had->required && !merged->required;
+    for (size_t i = 0; i < had->child_count && had != merged && !found; i++)
+        found = relaxes(had->children[i], merged->children[i]);
+    return found;
+}
+
+/* A change of our own that only adds fields is known to loosen nothing. */
+static void adopt_patched(struct bigquery *table, json_t *resource, const struct field *merged)
+{
+    int64_t loosened_at = relaxes(table->columns, merged) ? clock_now() : table->loosened_at;
+    bigquery_adopt(table, resource);
+    table->loosened_at = loosened_at;
+}
+
 /* BigQuery has no reason code for it. */
 static bool is_column_cap(const struct answer *answer, const struct error *err)
 {
@@ -88,7 +128,8 @@ static enum status patch(struct bigquery *table, const struct field *merged, boo
                          struct error *err)
 {
     size_t count = bigquery_column_count(merged);
-    if (refusal_stands(table) && count >= table->cap.refused_count) {
+    bool adds = count > bigquery_column_count(table->columns);
+    if (adds && refusal_stands(table) && count >= table->cap.refused_count) {
         *err = table->cap.refusal;
         return STATUS_BAD_EVENT;
     }
@@ -103,8 +144,8 @@ static enum status patch(struct bigquery *table, const struct field *merged, boo
         table, &(struct call){"PATCH", table->address.url, condition, .json = body}, &answer, err);
     *stale = answer.code == 412;
     if (status == STATUS_OK) {
-        bigquery_adopt(table, answer.json);
-    } else if (is_column_cap(&answer, err)) {
+        adopt_patched(table, answer.json, merged);
+    } else if (adds && is_column_cap(&answer, err)) {
         note_refusal(table, count, err);
         *err = table->cap.refusal;
         status = STATUS_BAD_EVENT;

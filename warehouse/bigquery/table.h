@@ -52,6 +52,7 @@ struct bigquery {
     json_t *resource;     /* As tables.get last gave it. */
     struct arena schema;
     const struct field *columns; /* Of `resource`, in `schema`. */
+    int64_t loosened_at;
     struct column_cap cap;
 };
 
@@ -93,6 +94,10 @@ const struct field *bigquery_columns(struct bigquery *table, struct arena *arena
 /* A new copy of the resource as it was last seen. */
 json_t *bigquery_resource(struct bigquery *table);
 
+/* The latest time at which a field may have been relaxed or widened, by anyone, as far as the table
+ * was last seen; or 0. Makes no request. */
+int64_t bigquery_loosened_at(struct bigquery *table);
+
 /* Alters the table, if need be, to take rows of the root struct `wanted`, such as a row's columns:
  * it adds what is missing, and relaxes what `wanted` lacks or does not require. This walks the
  * whole tree, so callers remember the last root that they passed.
@@ -113,7 +118,8 @@ bool bigquery_has_alert(struct warehouse *warehouse, struct error *alert);
  * with timestamps in microseconds. Returns false to stop. */
 typedef bool row_reader(void *context, const json_t *fields, const json_t *cells);
 
-/* Runs GoogleSQL, and reads every page of the result. `read` may be NULL. */
+/* Runs GoogleSQL, and reads every page of the result. `read` may be NULL. After a fault the
+ * statement may run twice, so that must do no harm. */
 MUST_CHECK enum status bigquery_query(struct bigquery *table, const char *sql, row_reader *read,
                                       void *context, struct error *err);
 /* Reads the table's rows without a query. `fields` are those of the `selected` columns, which have

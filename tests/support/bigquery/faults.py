@@ -12,12 +12,14 @@ class ApiError(Exception):
     STATUSES = {
         "invalid": 400,
         "invalidQuery": 400,
+        "jobBackendError": 400,
         "authError": 401,
         "accessDenied": 403,
         "quotaExceeded": 403,
         "rateLimitExceeded": 403,
         "notFound": 404,
         "duplicate": 409,
+        "notInvented": 418,  # Stands for a reason that Google adds one day.
         "conditionNotMet": 412,
         "internalError": 500,
         "backendError": 503,
@@ -83,6 +85,7 @@ class Faults:
         self.calls = Counter()
         self.refusals = Counter()  # By reason.
         self.always = {}  # For a call, the fault that it meets when none is queued.
+        self.around = None  # Unless it is None, it gets the name and the call, in place of a fault.
         self.released = threading.Event()
         self._queued = defaultdict(deque)
         self._lock = threading.Lock()
@@ -103,6 +106,8 @@ class Faults:
             self.calls[name] += 1
             fault = self._queued[name].popleft() if self._queued[name] else self.always.get(name)
         try:
+            if self.around:
+                return self.around(name, call)
             return fault(call) if fault else call()
         except (ApiError, RpcError) as error:
             self.refusals[error.reason] += 1

@@ -56,6 +56,10 @@ class RowReader:
         ]:
             why = f"Input schema has more fields than BigQuery schema, extra fields: '{extra[0]}'"
             raise RpcError("INVALID_ARGUMENT", why, "SCHEMA_MISMATCH_EXTRA_FIELDS")
+        described = {field.name.lower() for field in descriptor.fields}
+        if absent := [name for name in self._required if name.lower() not in described]:
+            why = f"Field {absent[0]} is required, but is missing in the proto message"
+            raise RpcError("INVALID_ARGUMENT", why)
         for field in descriptor.fields:
             column = columns[field.name.lower()]
             is_repeated = mode(column) == "REPEATED"
@@ -84,11 +88,15 @@ class RowReader:
             row[column["name"]] = items if is_repeated else items[0]
         for name in self._required:
             if name not in row:
-                raise ValueError(f"Field {name} is required but missing")
+                raise ValueError(f"Field value of {name} cannot be empty.")
         return row
 
 
 def _scalar(column, value):
     if "maxLength" in column and len(value) > int(column["maxLength"]):
-        raise ValueError(f"Field {column['name']}: STRING({column['maxLength']}) is too short")
+        most = column["maxLength"]
+        raise ValueError(
+            f"Field {column['name']}: STRING({most}) has maximum length {most} "
+            f"but got a value with length {len(value)}"
+        )
     return scalar(column["type"], value)

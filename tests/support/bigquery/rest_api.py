@@ -19,6 +19,8 @@ class RestApi:
     def __init__(self, dataset, faults, authority, certificate):
         self.jobs = Jobs(dataset, faults)
         self.uploads = {}
+        self.requests = {}  # The job of each requestId.
+        self.answers_promptly = False  # Whether jobs.query itself gives the error of its job.
         self._dataset, self._faults, self._authority = dataset, faults, authority
         self._routes = {
             "datasets.get": ("GET", DATASET_PATH, self._get_dataset),
@@ -97,7 +99,12 @@ class RestApi:
         return self.jobs.poll(name, request.query.get("location")).resource
 
     def _query(self, request):
-        job = self.jobs.insert({"configuration": {"query": request.json}})
+        request_id = request.json.get("requestId") or uuid.uuid4().hex
+        if request_id not in self.requests:
+            self.requests[request_id] = self.jobs.insert({"configuration": {"query": request.json}})
+        job = self.requests[request_id]
+        if job.error and self.answers_promptly:
+            raise job.error
         return {"jobReference": job.resource["jobReference"], "jobComplete": False}
 
     def _get_results(self, request, name):

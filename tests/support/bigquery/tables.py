@@ -24,10 +24,6 @@ class Limits:
     page_rows: int = 40
 
 
-def now_millis():
-    return str(time.time_ns() // 1_000_000)
-
-
 class Table:
     _versions = itertools.count(1)
 
@@ -37,9 +33,8 @@ class Table:
         self.resource = None
         self._held_fields = None
         self._updates = []
-        self._store(
-            resource | {"type": "TABLE", "location": LOCATION, "creationTime": now_millis()}
-        )
+        self._store(resource | {"type": "TABLE", "location": LOCATION})
+        self.resource["creationTime"] = self.resource["lastModifiedTime"]
 
     @property
     def fields(self):
@@ -95,7 +90,9 @@ class Table:
             require(is_legal, f"Label {key} has invalid characters or is too long")
         if self.resource:
             schema.check_change(self.fields, fields)
-        version = {"etag": f"v{next(self._versions)}/x==", "lastModifiedTime": now_millis()}
+        # A test can change a table within the millisecond in which it made it.
+        millis = max(time.time_ns() // 1_000_000, int(resource.get("lastModifiedTime", 0)) + 1)
+        version = {"etag": f"v{next(self._versions)}/x==", "lastModifiedTime": str(millis)}
         self.resource = resource | version
 
 

@@ -102,12 +102,13 @@ static enum status send_file(struct upload *upload, struct error *err)
     }
 }
 
-static enum status submit(struct bigquery *table, const struct load_job *job,
+static enum status submit(struct bigquery *table, struct load_job *job,
                           const struct temp_file *file, struct error *err)
 {
     struct upload upload = {.table = table, .file = file};
     enum status status = open_session(&upload, job, err);
     if (status == STATUS_OK) {
+        job->may_exist = true;
         status = send_file(&upload, err);
         if (upload.answer.code == 404 || upload.answer.code == 410)
             status = STATUS_RETRY; /* The session has expired. */
@@ -163,7 +164,7 @@ enum status load_job_run(struct bigquery *table, struct load_job *job, const str
         *job = (struct load_job){0};
     } else {
         error_prefix(err, "cannot %s the load job %s", job->exists ? "follow" : "start", job->id);
-        if (job->destination == &table->address && (job->exists || status == STATUS_RETRY))
+        if (job->destination == &table->address && (job->exists || job->may_exist))
             error_hint(err,
                        "the job may yet load every row; look with 'bq show -j %s' before you "
                        "load the same events again",

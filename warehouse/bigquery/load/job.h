@@ -9,7 +9,8 @@
 struct load_job {
     const struct address *destination;
     char id[64];
-    bool exists; /* BigQuery has said so. */
+    bool may_exist; /* Bytes were sent, so an error does not prove that there is no job. */
+    bool exists;    /* BigQuery has said so. */
 };
 
 /* Returns once the rows are in the table. After a failure, calling again goes on from there. */

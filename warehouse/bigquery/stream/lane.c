@@ -60,13 +60,6 @@ static enum status refuse(struct delivery *delivery, struct staged_row *row, str
     return committer->refuse(committer->context, &refusal, err);
 }
 
-static enum status refuse_value(struct delivery *delivery, struct staged_row *row,
-                                struct view reason, struct error *err)
-{
-    return refuse(delivery, row,
-                  (struct refusal){.cause = "BigQuery refused the row", .detail = reason}, err);
-}
-
 /* Adds rows from `next` on, and sets `sent_end` and `sent_count`. */
 static enum status fill(struct lane *lane, struct delivery *delivery, struct append *append,
                         struct error *err)
@@ -164,7 +157,25 @@ static enum status wait_for_table(struct lane *lane, struct delivery *delivery,
     return STATUS_OK;
 }
 
-/* The request held a bad row, or was too large. */
+/* Fails the row's event, unless the Write API may have judged it by an outdated schema. */
+static enum status blame_row(struct lane *lane, struct delivery *delivery, struct staged_row *row,
+                             const struct write_answer *answer, struct view reason,
+                             struct error *err)
+{
+    struct bigquery *table = delivery->service->table;
+    if (cause_of(reason) == CAUSE_CLOCK)
+        return service_fail(delivery->service, answer, "append to", err);
+    enum status status = delivery->has_read_table ? STATUS_OK : bigquery_refresh(table, err);
+    if (status != STATUS_OK)
+        return status;
+    delivery->has_read_table = true;
+    if (answer->kind != ANSWER_TOO_LARGE && may_be_schema_lag(table, reason))
+        return wait_for_table(lane, delivery, answer);
+    return refuse(delivery, row,
+                  (struct refusal){.cause = "BigQuery refused the row", .detail = reason}, err);
+}
+
+/* The request held a bad value, or was too large. */
 static enum status narrow_down(struct lane *lane, struct delivery *delivery,
                                const struct write_answer *answer, struct error *err)
 {
@@ -173,7 +184,11 @@ static enum status narrow_down(struct lane *lane, struct delivery *delivery,
         return STATUS_OK;
     while (lane->next->is_refused)
         lane->next++;
-    return refuse_value(delivery, lane->next, answer->message, err);
+    /* A row that is the smaller part of its request is not what makes the request too large. */
+    if (answer->kind == ANSWER_TOO_LARGE &&
+        lane->next->bytes.len < delivery->descriptor.len + HEADER_ROOM)
+        return service_fail(delivery->service, answer, "append to", err);
+    return blame_row(lane, delivery, lane->next, answer, answer->message, err);
 }
 
 static enum status drop_named_rows(struct lane *lane, struct delivery *delivery,
@@ -191,13 +206,10 @@ static enum status drop_named_rows(struct lane *lane, struct delivery *delivery,
         if (i >= sent.count || sent.items[i]->is_refused)
             continue;
         is_explained = true;
-        if (delivery->expects_required && mentions(reason, "required"))
-            status = wait_for_table(lane, delivery, answer);
-        else
-            status = refuse_value(delivery, sent.items[i], reason, err);
+        status = blame_row(lane, delivery, sent.items[i], answer, reason, err);
     }
     vec_release(&sent);
-    return is_explained ? status : narrow_down(lane, delivery, answer, err);
+    return is_explained ? status : service_fail(delivery->service, answer, "append to", err);
 }
 
 /* A table can be unknown to this API for a while after it is made. */
@@ -215,12 +227,13 @@ static bool has_lost_track(const struct lane *lane, enum answer_kind kind)
     case ANSWER_NOT_FOUND: /* Streams expire, but a new one may only be early. */
         return lane->row_count || clock_monotonic() - lane->created_at > LONGEST_LAG;
     case ANSWER_BAD_ROWS:
-    case ANSWER_BAD_REQUEST: /* Another request would have to take the offset of one in doubt. */
+    case ANSWER_BAD_VALUE:
+    case ANSWER_TOO_LARGE: /* Another request would have to take the offset of one in doubt. */
         return lane->is_in_doubt;
     case ANSWER_DONE_BEFORE:
         return !lane->is_in_doubt;
     default:
-        return kind == ANSWER_SHUT_OUT;
+        return kind == ANSWER_FINALIZED || kind == ANSWER_MISPLACED;
     }
 }
 
@@ -248,7 +261,8 @@ enum status lane_receive(struct lane *lane, struct delivery *delivery, struct er
     switch (answer.kind) {
     case ANSWER_BAD_ROWS:
         return drop_named_rows(lane, delivery, &answer, err);
-    case ANSWER_BAD_REQUEST:
+    case ANSWER_BAD_VALUE:
+    case ANSWER_TOO_LARGE:
         return narrow_down(lane, delivery, &answer, err);
     case ANSWER_OTHER_SCHEMA:
         return wait_for_table(lane, delivery, &answer);

@@ -3,12 +3,9 @@
  * lanes work side by side. */
 #ifndef WAREHOUSE_BIGQUERY_STREAM_LANE_H
 #define WAREHOUSE_BIGQUERY_STREAM_LANE_H
-#include "base/calendar.h"
+#include "warehouse/bigquery/stream/blame.h"
 #include "warehouse/bigquery/stream/service.h"
 #include "warehouse/bigquery/stream/staging.h"
-
-/* How long BigQuery may take to learn of a change to the table. */
-#define LONGEST_LAG (15 * MICROS_PER_MINUTE)
 
 /* An event's place in its partition. */
 struct place {
@@ -47,7 +44,7 @@ struct delivery {
     struct service *service;
     const struct commit *commit;
     struct view descriptor;
-    bool expects_required; /* Fields were relaxed so lately that BigQuery may still demand them. */
+    bool has_read_table; /* Again, before a row was blamed. */
     bool has_new_refusals;
     bool must_wait; /* For BigQuery to take up a change to the table; `why` says which. */
     struct error why;

@@ -1,21 +1,24 @@
 #include "warehouse/bigquery/stream/service.h"
 
 #include "base/clock.h"
+#include "base/http.h"
 #include "base/version.h"
 #include "formats/protobuf/wire.h"
-
-#include <strings.h>
+#include "warehouse/bigquery/stream/blame.h"
 
 #define METHOD(name) "/google.cloud.bigquery.storage.v1.BigQueryWrite/" name
+#define STORAGE_ERROR "type.googleapis.com/google.cloud.bigquery.storage.v1.StorageError"
 
 enum { CREATE_PARENT = 1, CREATE_STREAM = 2, STREAM_NAME = 1, STREAM_TYPE = 2, COMMITTED = 1 };
 enum { FINALIZE_NAME = 1, FINALIZE_ROW_COUNT = 1 };
 enum { APPEND_STREAM = 1, APPEND_OFFSET = 2, APPEND_DATA = 4, APPEND_TRACE_ID = 6 };
 enum { DATA_SCHEMA = 1, DATA_ROWS = 2, SCHEMA_DESCRIPTOR = 1, ROWS_ROW = 1, WRAPPED_VALUE = 1 };
 enum { REPLY_RESULT = 1, REPLY_ERROR = 2, REPLY_ROW_ERROR = 4 };
-enum { ROW_ERROR_INDEX = 1, ROW_ERROR_MESSAGE = 3 };
+enum { ROW_ERROR_INDEX = 1, ROW_ERROR_CODE = 2, ROW_ERROR_MESSAGE = 3, FIELDS_ERROR = 1 };
 enum { RPC_CODE = 1, RPC_MESSAGE = 2, RPC_DETAIL = 3, ANY_TYPE = 1, ANY_VALUE = 2 };
-enum { STORAGE_ERROR_CODE = 1, STREAM_FINALIZED = 6, SCHEMA_MISMATCH = 7, KMS_SERVICE_ERROR = 13 };
+enum { STORAGE_ERROR_CODE = 1 };
+enum { TABLE_NOT_FOUND = 1, STREAM_NOT_FOUND = 3, STREAM_FINALIZED = 6, SCHEMA_MISMATCH = 7 };
+enum { OFFSET_ALREADY_EXISTS = 8 };
 
 void service_disconnect(struct service *service)
 {
@@ -40,70 +43,64 @@ static enum status open_call(struct service *service, const char *method, const 
     if (!service->channel)
         service->channel = rpc_channel_new(endpoint);
 
-    char *routing = xasprintf("%s=%s", key, resource);
+    struct buf routing = BUF_INIT;
+    buf_printf(&routing, "%s=", key);
+    buf_add_url_path(&routing, view_of(resource));
     char *bearer = credentials ? xasprintf("Bearer %s", buf_string(&service->token)) : NULL;
     struct rpc_header headers[] = {
-        {"x-goog-request-params", routing},
+        {"x-goog-request-params", buf_string(&routing)},
         {"authorization", bearer},
         {"x-goog-user-project", credentials ? credentials_quota_project(credentials) : NULL},
     };
     *out = rpc_call_new(service->channel, method, headers, ARRAY_LEN(headers), deadline);
     free(bearer);
-    free(routing);
+    buf_release(&routing);
     return STATUS_OK;
-}
-
-bool mentions(struct view message, const char *phrase)
-{
-    for (size_t len = strlen(phrase); message.len >= len; message = view_after(message, 1))
-        if (!strncasecmp(message.data, phrase, len))
-            return true;
-    return false;
 }
 
 static uint64_t storage_error_of(struct view status)
 {
     for (struct proto_field detail; proto_next(&status, &detail);)
         if (detail.number == RPC_DETAIL &&
-            mentions(proto_find(detail.bytes, ANY_TYPE).bytes, ".StorageError"))
+            view_is(proto_find(detail.bytes, ANY_TYPE).bytes, STORAGE_ERROR))
             return proto_find(proto_find(detail.bytes, ANY_VALUE).bytes, STORAGE_ERROR_CODE)
                 .integer;
     return 0;
 }
 
-/* BigQuery has a code for only one way in which a descriptor can be wrong. */
-static bool blames_descriptor(struct view message)
+static enum answer_kind classify_refusal(uint64_t storage_error, enum cause cause)
 {
-    return mentions(message, "input schema") || mentions(message, "proto schema") ||
-           mentions(message, "proto field") || mentions(message, "SCHEMA_MISMATCH");
+    if (storage_error == TABLE_NOT_FOUND || storage_error == STREAM_NOT_FOUND)
+        return ANSWER_NOT_FOUND;
+    if (storage_error == SCHEMA_MISMATCH || cause == CAUSE_SCHEMA)
+        return ANSWER_OTHER_SCHEMA;
+    if (storage_error == STREAM_FINALIZED || cause == CAUSE_FINALIZED)
+        return ANSWER_FINALIZED;
+    if (!storage_error && (cause == CAUSE_VALUE || cause == CAUSE_LENGTH))
+        return ANSWER_BAD_VALUE;
+    return !storage_error && cause == CAUSE_SIZE ? ANSWER_TOO_LARGE : ANSWER_UNKNOWN;
 }
 
 static enum answer_kind classify(grpc_status_code code, struct view message, struct view status)
 {
     uint64_t storage_error = storage_error_of(status);
-    if (storage_error == KMS_SERVICE_ERROR)
-        return ANSWER_UNKNOWN;
+    enum cause cause = cause_of(message);
     switch (code) {
     case GRPC_STATUS_ALREADY_EXISTS:
-        return ANSWER_DONE_BEFORE;
+        return storage_error == OFFSET_ALREADY_EXISTS || cause == CAUSE_OFFSET ? ANSWER_DONE_BEFORE
+                                                                               : ANSWER_MISPLACED;
+    case GRPC_STATUS_OUT_OF_RANGE:
+        return ANSWER_MISPLACED;
     case GRPC_STATUS_NOT_FOUND:
         return ANSWER_NOT_FOUND;
-    case GRPC_STATUS_OUT_OF_RANGE:
-        return ANSWER_SHUT_OUT;
     case GRPC_STATUS_RESOURCE_EXHAUSTED:
-        return mentions(message, "larger than max") ? ANSWER_BAD_REQUEST : ANSWER_DENIED;
-    case GRPC_STATUS_UNAUTHENTICATED:
+        return cause == CAUSE_SIZE ? ANSWER_TOO_LARGE : ANSWER_UNKNOWN;
     case GRPC_STATUS_PERMISSION_DENIED:
     case GRPC_STATUS_UNIMPLEMENTED:
         return ANSWER_DENIED;
     case GRPC_STATUS_INVALID_ARGUMENT:
     case GRPC_STATUS_FAILED_PRECONDITION:
-        if (storage_error == STREAM_FINALIZED || mentions(message, "finalized"))
-            return ANSWER_SHUT_OUT;
-        if (storage_error == SCHEMA_MISMATCH || blames_descriptor(message))
-            return ANSWER_OTHER_SCHEMA;
-        return code == GRPC_STATUS_INVALID_ARGUMENT && !storage_error ? ANSWER_BAD_REQUEST
-                                                                      : ANSWER_DENIED;
+        return classify_refusal(storage_error, cause);
     default:
         return ANSWER_UNKNOWN;
     }
@@ -139,7 +136,9 @@ struct write_answer service_await(struct service *service, struct rpc_call *call
     answer.code = (grpc_status_code)MIN(proto_find(status, RPC_CODE).integer, INT16_MAX);
     answer.message = proto_find(status, RPC_MESSAGE).bytes;
     answer.row_errors = body;
-    if (proto_find(body, REPLY_ROW_ERROR).number)
+    bool is_about_rows =
+        answer.code == GRPC_STATUS_OK || answer.code == GRPC_STATUS_INVALID_ARGUMENT;
+    if (is_about_rows && proto_find(body, REPLY_ROW_ERROR).number)
         answer.kind = ANSWER_BAD_ROWS;
     else if (answer.code != GRPC_STATUS_OK)
         answer.kind = classify(answer.code, answer.message, status);
@@ -151,7 +150,8 @@ struct write_answer service_await(struct service *service, struct rpc_call *call
 bool answer_next_row_error(struct write_answer *answer, uint64_t *index, struct view *message)
 {
     for (struct proto_field field; proto_next(&answer->row_errors, &field);) {
-        if (field.number == REPLY_ROW_ERROR) {
+        if (field.number == REPLY_ROW_ERROR &&
+            proto_find(field.bytes, ROW_ERROR_CODE).integer == FIELDS_ERROR) {
             *index = proto_find(field.bytes, ROW_ERROR_INDEX).integer;
             *message = proto_find(field.bytes, ROW_ERROR_MESSAGE).bytes;
             return true;
@@ -171,12 +171,14 @@ enum status service_fail(struct service *service, const struct write_answer *ans
     if (answer->code == GRPC_STATUS_PERMISSION_DENIED)
         error_hint(err, "grant the loader bigquery.tables.updateData on the table, and enable the "
                         "BigQuery Storage API");
-    if (answer->code == GRPC_STATUS_UNIMPLEMENTED)
+    else if (answer->code == GRPC_STATUS_UNIMPLEMENTED)
         error_hint(err, "check 'output.good.storageEndpoint'");
-    bool may_pass = answer->kind == ANSWER_UNKNOWN || answer->kind == ANSWER_NOT_FOUND ||
-                    answer->code == GRPC_STATUS_RESOURCE_EXHAUSTED ||
-                    answer->code == GRPC_STATUS_UNAUTHENTICATED;
-    return may_pass ? STATUS_RETRY : STATUS_SETUP;
+    else if (answer->code == GRPC_STATUS_INVALID_ARGUMENT)
+        error_hint(err, "no row is known to be at fault, so the events are kept; check the table, "
+                        "'output.good.storageEndpoint' and this machine's clock");
+    else
+        return STATUS_RETRY;
+    return answer->kind == ANSWER_NOT_FOUND ? STATUS_RETRY : STATUS_SETUP;
 }
 
 /* Takes over `request`. Fails only if it cannot be sent. */
@@ -211,7 +213,7 @@ enum status service_create(struct service *service, char **stream, struct error 
     if (status != STATUS_OK)
         return status;
     struct view name = proto_find(buf_view(&service->reply.body), STREAM_NAME).bytes;
-    if (answer.kind == ANSWER_DONE && (!name.len || memchr(name.data, ' ', name.len)))
+    if (answer.kind == ANSWER_DONE && !name.len)
         answer = unreadable_answer();
     if (answer.kind != ANSWER_DONE)
         return service_fail(service, &answer, "create a stream of", err);
@@ -232,7 +234,7 @@ enum status service_finalize(struct service *service, const char *stream, int64_
     *rows = -1;
     if (answer.kind == ANSWER_DONE)
         *rows = (int64_t)proto_find(buf_view(&service->reply.body), FINALIZE_ROW_COUNT).integer;
-    else if (answer.kind != ANSWER_NOT_FOUND && answer.kind != ANSWER_SHUT_OUT)
+    else if (answer.kind != ANSWER_NOT_FOUND && answer.kind != ANSWER_FINALIZED)
         return service_fail(service, &answer, "finalize a stream of", err);
     return STATUS_OK;
 }

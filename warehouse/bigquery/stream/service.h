@@ -39,14 +39,17 @@ void append_end(struct append *append);
 
 enum answer_kind {
     ANSWER_DONE,
-    ANSWER_DONE_BEFORE,  /* The stream has rows at that offset. */
-    ANSWER_UNKNOWN,      /* The rows may have been written. With the rest, they were not. */
-    ANSWER_BAD_ROWS,     /* It names some. */
-    ANSWER_BAD_REQUEST,  /* Some row may be to blame, or the size. */
+    ANSWER_DONE_BEFORE, /* The stream has rows at that offset. */
+    ANSWER_UNKNOWN,     /* The rows may have been written. */
+    ANSWER_MISPLACED,   /* The stream may not be where the request expects. */
+    /* With the rest, no row was written. */
+    ANSWER_BAD_ROWS,  /* It names some. */
+    ANSWER_BAD_VALUE, /* In a row that it does not name. */
+    ANSWER_TOO_LARGE,
     ANSWER_OTHER_SCHEMA, /* The descriptor does not match the table as this API knows it. */
     ANSWER_NOT_FOUND,    /* The table, or the stream. */
-    ANSWER_SHUT_OUT,     /* The stream is finalized, or is not where the request expects. */
-    ANSWER_DENIED,       /* For credentials, permissions or quotas. */
+    ANSWER_FINALIZED,
+    ANSWER_DENIED, /* A permission is missing, or the endpoint is not this API's. */
 };
 
 /* Points into the service, until its next call. */
@@ -59,11 +62,10 @@ struct write_answer {
 };
 
 struct write_answer service_await(struct service *service, struct rpc_call *call, int64_t deadline);
-/* Takes the next of the refused rows: its place in the request, and BigQuery's reason. */
+/* Takes the next row that was refused for its fields: its place in the request, and BigQuery's
+ * reason. */
 bool answer_next_row_error(struct write_answer *answer, uint64_t *index, struct view *message);
 /* Describes a failure to do `what`, such as "append to". */
 enum status service_fail(struct service *service, const struct write_answer *answer,
                          const char *what, struct error *err);
-/* Whether `message` has `phrase`, in any case. */
-bool mentions(struct view message, const char *phrase);
 #endif

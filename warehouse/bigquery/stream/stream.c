@@ -14,8 +14,10 @@ struct streams {
     struct lanes lanes;
 
     const struct field *evolved; /* The columns that the table was last altered for. */
-    int64_t relaxed_until;
-    struct buf descriptor; /* Of the lanes' calls. */
+    struct arena arena;
+    const struct field *first_columns; /* The table's, when it was opened. */
+    struct retry losses;               /* Of a partition's stream, since the last commit. */
+    struct buf descriptor;             /* Of the lanes' calls. */
     struct delivery delivery;
     bool is_under_way; /* A commit that failed has left rows in the lanes. */
 };
@@ -24,6 +26,8 @@ struct streams *streams_new(struct bigquery *table)
 {
     struct streams *streams = xcalloc(1, sizeof *streams);
     streams->table = streams->service.table = table;
+    streams->first_columns = bigquery_columns(table, &streams->arena);
+    streams->losses.policy = table->retry;
     const struct bigquery_options *options = &table->options;
     struct warehouse *warehouse = &table->warehouse;
     warehouse->lacks_offsets = true;
@@ -65,6 +69,7 @@ void streams_free(struct streams *streams)
         return;
     streams_abort(streams);
     lanes_release(&streams->lanes);
+    arena_release(&streams->arena);
     free(streams);
 }
 
@@ -88,17 +93,20 @@ void streams_note(struct streams *streams, int32_t partition, struct buf *out)
         handover_note(streams->table, lane, out);
 }
 
-static bool relaxes(const struct field *wanted, const struct field *had)
+/* The Write API refuses a descriptor that lacks a field which it still takes for required. */
+static void keep_required(struct handle_set *described, const struct field *wanted,
+                          const struct field *had)
 {
-    if (had->required && (!wanted || !wanted->required))
-        return true;
-    for (size_t i = 0; wanted && i < had->child_count; i++) {
+    /* TYPE_BINARY also stands for types that a descriptor of Firn's cannot name. */
+    if (had->required && had->type != TYPE_BINARY)
+        handle_set_add(described, wanted->handle);
+    for (size_t i = 0; i < had->child_count; i++) {
         const struct field *child = had->children[i];
-        if ((child->required || child->child_count) &&
-            relaxes(field_child(wanted, child->name), child))
-            return true;
+        const struct field *match =
+            child->required || child->child_count ? field_child(wanted, child->name) : NULL;
+        if (match)
+            keep_required(described, match, child);
     }
-    return false;
 }
 
 static enum status evolve(struct streams *streams, struct error *err)
@@ -107,8 +115,8 @@ static enum status evolve(struct streams *streams, struct error *err)
     if (wanted == streams->evolved)
         return STATUS_OK;
     struct arena arena = ARENA_INIT;
-    if (relaxes(wanted, bigquery_columns(streams->table, &arena)))
-        streams->relaxed_until = clock_monotonic() + LONGEST_LAG;
+    keep_required(&streams->staging.used, wanted, streams->first_columns);
+    keep_required(&streams->staging.used, wanted, bigquery_columns(streams->table, &arena));
     arena_release(&arena);
     enum status status = bigquery_evolve(streams->table, wanted, err);
     if (status == STATUS_OK)
@@ -116,7 +124,8 @@ static enum status evolve(struct streams *streams, struct error *err)
     return status;
 }
 
-/* It has only the fields that have had a value, so no row waits for a column that none needs. */
+/* The descriptor has only the fields that have had a value or have been required, so that no row
+ * waits for a new column that none needs. */
 static void describe(struct streams *streams)
 {
     struct buf descriptor = BUF_INIT;
@@ -186,7 +195,6 @@ static enum status load_lanes(struct streams *streams, struct error *err)
     streams->delivery = (struct delivery){
         .service = &streams->service,
         .descriptor = buf_view(&streams->descriptor),
-        .expects_required = clock_monotonic() < streams->relaxed_until,
     };
     if (streams->table->options.exactly_once)
         return share_by_partition(streams, err);
@@ -237,6 +245,17 @@ static enum status wait_for_bigquery(struct streams *streams, int waits, int64_t
     return committer->pause(committer->context, delay) ? STATUS_OK : STATUS_RETRY;
 }
 
+/* One lost stream is normal after a rebalance. If each new one is lost too, something else is
+ * wrong, and replacing them without a pause would use up the project's quota of streams. */
+static enum status judge_loss(struct streams *streams, const struct error *err)
+{
+    if (!streams->losses.failures) {
+        streams->losses.failures = 1;
+        return STATUS_CONFLICT;
+    }
+    return retry_again(&streams->losses, STATUS_RETRY, err) ? STATUS_CONFLICT : STATUS_SETUP;
+}
+
 enum status streams_commit(struct streams *streams, const struct commit *commit, struct error *err)
 {
     enum status status = streams->is_under_way ? STATUS_OK : load_lanes(streams, err);
@@ -251,9 +270,11 @@ enum status streams_commit(struct streams *streams, const struct commit *commit,
             status = wait_for_bigquery(streams, ++waits, clock_monotonic() - started_at, err);
     }
     streams->is_under_way = status != STATUS_OK;
-    if (status == STATUS_OK)
-        staging_clear(&streams->staging);
-    else
+    if (status != STATUS_OK) {
         disconnect(streams);
-    return status;
+        return status == STATUS_CONFLICT ? judge_loss(streams, err) : status;
+    }
+    streams->losses.failures = 0;
+    staging_clear(&streams->staging);
+    return STATUS_OK;
 }
