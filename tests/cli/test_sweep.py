@@ -17,7 +17,7 @@ HALF = [case for number, case in enumerate(ALL) if number % 8 in (0, 1, 6, 7)]
 def test_nothing_is_lost_or_repeated(firn, kafka, preload, trial, table_format, place):
     firn.format = table_format
     if place == "bucket":
-        sweep(trial, firn, Bucket, kafka, [*FAULTS])
+        sweep(TRIALS[trial], firn, Bucket, kafka, [*FAULTS.values()])
     else:
-        faults = [name for name, fault in FAULTS.items() if not fault.is_late]
-        sweep(trial, firn, lambda firn: Disk(firn, preload("call_fault")), kafka, faults)
+        faults = [fault for fault in FAULTS.values() if not fault.is_late]
+        sweep(TRIALS[trial], firn, lambda firn: Disk(firn, preload("call_fault")), kafka, faults)

@@ -9,4 +9,5 @@ from support.sweep import SWEEP, TRIALS, sweep
 @pytest.mark.parametrize("trial", TRIALS if SWEEP else ["create", "overwrite", "vacuum"])
 def test_in_a_catalog(firn, kafka, catalog_server, trial):
     firn.format = "iceberg"
-    sweep(trial, firn, lambda firn: RestCatalog(firn, catalog_server), kafka, [*FAULTS])
+    faults = [*FAULTS.values()]
+    sweep(TRIALS[trial], firn, lambda firn: RestCatalog(firn, catalog_server), kafka, faults)

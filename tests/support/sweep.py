@@ -1,7 +1,7 @@
 """Fails the Nth call of a command, and checks the table then and after a clean second try.
 
-SWEEP=all tries every fault at every N, and SWEEP=10 at ten of them. Without it, one fault is tried
-twice. SWEEP_SEED changes the choice.
+SWEEP=all tries every fault at every N, and SWEEP=10 at ten of them. Without it, a sample of the
+faults is tried twice each. SWEEP_SEED changes the choice.
 """
 
 import copy
@@ -14,7 +14,7 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 
 from support.delta import with_properties
-from support.media import FAULTS, FOR_EVER
+from support.media import FOR_EVER
 from support.replays import at, day
 from support.ticks import COLUMN, TICK, tick
 from support.upkeep import EVERYTHING, commits, upkeep
@@ -50,17 +50,32 @@ class Trial:
     """A command. `states` has the rows that it may leave, from those before it to those after."""
 
     has_failed_event = is_repeatable = True
+    sample_size = 1  # How many faults are tried without SWEEP.
+    lanes = 1  # How many cases of a whole sweep run at once.
 
     def __init__(self, firn, medium, kafka):
         self.firn, self.medium, self.kafka = firn, medium, kafka
         self.checked = []
-        self.input = ["--iglu", medium.iglu, "--threads", 1, "--format", firn.format]
+        self.input = ["--iglu", medium.iglu, "--threads", 1, *self.table_words()]
+
+    def table_words(self):
+        return ["--format", self.firn.format]
 
     def prepare(self):
         pass
 
     def adapt(self, fault):
         return fault
+
+    def restore(self):
+        self.medium.restore()
+
+    def contents(self):
+        """All that a command can leave behind."""
+        return self.medium.contents()
+
+    def failed_events(self):
+        return [body for name, body in self.medium.contents().items() if "_failed/" in name]
 
     def check(self, rows, result):
         pass
@@ -121,6 +136,7 @@ class Create(Load):
 
 class Run(Trial):
     states = ([0], [0, 1], [0, 1, 10])
+    lanes = 8  # A stream mostly waits for the mock broker, which takes 3 s over each join.
 
     def prepare(self):
         self.put("old", [0])
@@ -132,15 +148,17 @@ class Run(Trial):
         """A stream would outwait an endless fault."""
         return replace(fault, count=min(fault.count, 25))
 
-    def command(self, **how):
+    def command(self, *words, **how):
         # A new group, so that no former member has to time out.
         settings = {"input.consumerConf.group.id": uuid.uuid4().hex}
-        words = ["--brokers", self.kafka.brokers, "--topic", self.topic, "--until-caught-up"]
+        words += ("--brokers", self.kafka.brokers, "--topic", self.topic, "--until-caught-up")
         return upkeep(self.firn, "run", *words, *self.input, settings=settings, **how)
 
+    def offset(self):
+        return self.firn.describe()["offsets"].get(self.topic, {}).get("0", 0)
+
     def check(self, rows, result):
-        offset = self.firn.describe()["offsets"].get(self.topic, {}).get("0", 0)
-        assert rows == self.states[(offset + 1) // 2]
+        assert rows == self.states[(self.offset() + 1) // 2]
 
 
 class Merge(Trial):
@@ -204,19 +222,50 @@ class Vacuum(Optimize):
         self.assert_days_done(2)
 
 
-TRIALS = {it.__name__.lower(): it for it in (Create, Load, Run, Merge, Overwrite, Optimize, Vacuum)}
+class Rollback(Run):
+    """Rows, offsets and replayed intervals go back together."""
+
+    states = ([0, 1, 10], [0])
+    has_failed_event = False
+    lanes = 1
+
+    def prepare(self):
+        self.put("archive/a", [0, 10])
+        self.replay(1)
+        self.kept = commits(self.firn)[-1]["id"]
+        self.replay(2)
+        self.topic = self.kafka.create_topic(uuid.uuid4().hex)
+        self.kafka.produce(self.topic, [event(1)])
+        super().command("--start", "earliest")
+
+    def adapt(self, fault):
+        return fault
+
+    def command(self, **how):
+        return upkeep(self.firn, "rollback", "--to", self.kept, **how)
+
+    def check(self, rows, result):
+        is_undone = rows == self.states[-1]
+        assert self.offset() == (0 if is_undone else 1)
+        self.assert_days_done(1 if is_undone else 2)
+
+
+TRIALS = {
+    it.__name__.lower(): it
+    for it in (Create, Load, Run, Merge, Overwrite, Optimize, Vacuum, Rollback)
+}
 
 
 def _try_case(trial, fault, first):
     """Returns whether the fault struck, and an account of what went wrong, if anything did."""
     medium = trial.medium
-    medium.restore()
+    trial.restore()
     with medium.failing(trial.adapt(fault), first) as env:
         result = trial.command(env=env, code=None)
     try:
         assert result.code in (0, 1, 2) and (result.code == 0 or "error: " in result.stderr)
         # Most early faults leave every byte as it was, which needs checking only once.
-        left = (result.code, medium.contents())
+        left = (result.code, trial.contents())
         if left not in trial.checked:
             if _check(trial, result) != trial.states[-1] or (result.code and trial.is_repeatable):
                 _check(trial, trial.command())
@@ -231,24 +280,24 @@ def _check(trial, result):
     rows = trial.rows()
     assert rows in (trial.states if result.code else trial.states[-1:])
     if trial.has_failed_event and rows == trial.states[-1]:
-        stored = trial.medium.contents().items()
-        assert any("_failed/" in name and BROKEN.encode() in body for name, body in stored)
+        assert any(BROKEN.encode() in body for body in trial.failed_events())
     trial.check(rows, result)
     return rows
 
 
-def _count_calls(trial, kinds):
-    trial.medium.restore()
-    with trial.medium.failing(replace(FAULTS["refused"], kinds=kinds), FOR_EVER) as env:
+def _count_calls(trial, fault):
+    trial.restore()
+    with trial.medium.failing(fault, FOR_EVER) as env:
         trial.command(env=env)
     return len(trial.medium.calls)
 
 
-def _choose_cases(trial, names):
+def _choose_cases(trial, faults):
     what = [type(trial).__name__, trial.firn.format, type(trial.medium).__name__]
     chance = random.Random(f"{SEED} {what}")
-    faults = [FAULTS[name] for name in (names if SWEEP else [chance.choice(names)])]
-    counts = {kinds: _count_calls(trial, kinds) for kinds in {fault.kinds for fault in faults}}
+    faults = faults if SWEEP else chance.sample(faults, trial.sample_size)
+    by_kinds = {fault.kinds: fault for fault in faults}
+    counts = {kinds: _count_calls(trial, fault) for kinds, fault in by_kinds.items()}
     most = FOR_EVER if SWEEP == "all" else int(SWEEP or 2)
     print(f"{sum(counts[fault.kinds] for fault in faults)} cases are possible")
     return [
@@ -258,29 +307,27 @@ def _choose_cases(trial, names):
     ]
 
 
-def _new_trial(name, firn, make_medium, kafka, stack):
+def _new_trial(kind, firn, make_medium, kafka, stack):
     firn = copy.copy(firn)
     firn.folder = firn.folder / uuid.uuid4().hex
     firn.folder.mkdir()
-    firn.env, firn.settings = dict(firn.env), SETTINGS | BUSY[firn.format]
-    trial = TRIALS[name](firn, stack.enter_context(closing(make_medium(firn))), kafka)
+    firn.env, firn.settings = dict(firn.env), SETTINGS | BUSY.get(firn.format, {})
+    trial = kind(firn, stack.enter_context(closing(make_medium(firn))), kafka)
     trial.prepare()
     trial.medium.save()
     return trial
 
 
-def sweep(name, firn, make_medium, kafka, faults):
-    """`make_medium(firn)` gives one of support.media."""
+def sweep(kind, firn, make_medium, kafka, faults):
+    """`kind` is a class of Trial. `make_medium(firn)` gives a medium, as in support.media."""
     firn.registry.add(f"{TICK}/1-0-0", {"n": "integer"})
     firn.registry.add(f"{TICK}/1-0-1", {"n": "integer", "m": "integer"})
     with ExitStack() as stack:
-        first = _new_trial(name, firn, make_medium, kafka, stack)
+        first = _new_trial(kind, firn, make_medium, kafka, stack)
         cases = _choose_cases(first, faults)
-
-        # A stream mostly waits for the mock broker, which takes 3 s over each join.
-        lanes = 8 if name == "run" and SWEEP else 1
+        lanes = kind.lanes if SWEEP else 1
         trials = [first] + [
-            _new_trial(name, firn, make_medium, kafka, stack) for _ in range(1, lanes)
+            _new_trial(kind, firn, make_medium, kafka, stack) for _ in range(1, lanes)
         ]
 
         def drive(lane):

@@ -91,7 +91,9 @@ class WriteApi:
                 return self._faults.run(name, partial(self._locked, method, request))
 
         return grpc.unary_unary_rpc_method_handler(
-            handle, request_type.deserialize, lambda reply: type(reply).serialize(reply)
+            handle,
+            request_type.deserialize,
+            lambda reply: b"" if reply is None else type(reply).serialize(reply),
         )
 
     def _locked(self, method, *arguments):
@@ -263,4 +265,6 @@ def _ending_on_error(context):
     except ApiError as error:
         context.abort(grpc.StatusCode[CODES[error.reason]], str(error))
     except RpcError as error:
+        if error.code == grpc.StatusCode.OK:  # The call ends without an answer.
+            return
         context.abort_with_status(rpc_status.to_status(_status(error)))
