@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/number.h"
+#include "loader/failed/exposure.h"
 #include "loader/setup.h"
 
 static enum status read_failure_limit(const char *text, struct failure_limit *out,
@@ -111,9 +112,13 @@ enum status job_open(struct job *job, const struct options *options, struct retr
     if (status == STATUS_OK)
         status = (job->streaming ? setup_streamed_table : setup_table)(
             options, dry_run ? TABLE_PREVIEW : TABLE_WRITE, &config->warehouse, err);
+    const char *where = option_value(options, OPTION_BAD);
+    bool is_topic = config->sink && !where;
     if (status == STATUS_OK && !dry_run && !config->sink)
         status = open_default_sink(config->warehouse, options->settings.transient_retry,
                                    &config->sink, err);
+    if (status == STATUS_OK && !dry_run && !is_topic && config->warehouse->failed_to)
+        config->sink = sink_warning_of_exposure(config->sink, where, config->warehouse->store->uri);
     if (status == STATUS_OK)
         job->pipeline = pipeline_new(config);
     return status;

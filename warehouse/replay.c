@@ -1,20 +1,16 @@
 #include "warehouse/replay.h"
 
-#include "base/calendar.h"
+#include "base/json_members.h"
+#include "base/log.h"
 
-#include <inttypes.h>
-
-enum status replay_check_shrinkage(const struct replay_batch *batch,
-                                   const struct replayed_interval *interval, int64_t rows,
-                                   struct error *err)
+void ledger_warn_if_lost(const json_t *records)
 {
-    if (batch->strategy != STRATEGY_OVERWRITE || batch->forces || interval->rows * 2 >= rows)
-        return STATUS_OK;
-    char from[TIMESTAMP_SIZE];
-    error_set(err,
-              "the interval from %s has %" PRId64 " rows, and would be left with %" PRId64
-              ", less than half",
-              format_timestamp(interval->from, from).data, rows, interval->rows);
-    error_hint(err, "check that the archive is whole; --force overwrites it all the same");
-    return STATUS_SETUP;
+    const char *missing = member_text(json_array_get(records, 0), "lost");
+    if (!*missing || json_array_size(records) > 1)
+        return;
+    log_warning("a ledger of replays is lost, since its file '%s' is missing; the intervals that "
+                "it had count as not loaded",
+                missing);
+    log_hint("a cleaner of unreferenced files may have deleted it; a replay with the strategy "
+             "merge adds only what the table lacks, and starts the ledger anew");
 }

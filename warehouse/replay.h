@@ -1,10 +1,15 @@
 /* What a replay asks of a table.
  *
  * A *ledger* is a named list of JSON records that lives with the table. The table does not look
- * into them. Each batch of a replay adds one, together with its rows or not at all. */
+ * into them. Each batch of a replay adds one, together with its rows or not at all.
+ *
+ * If a table finds that some of a ledger's records were deleted, it puts one record in place of
+ * them all: {"id": ANY, "lost": WHAT_IS_MISSING, "noticed_at": MICROSECONDS}. Later records follow
+ * it. */
 #ifndef WAREHOUSE_REPLAY_H
 #define WAREHOUSE_REPLAY_H
 #include "base/error.h"
+#include "base/view.h"
 
 #include <jansson.h>
 
@@ -24,6 +29,19 @@ struct replay_effect {
     int64_t added, kept, removed; /* `kept`: given, but the table had their keys. */
 };
 
+/* Before an overwrite changes anything, the table shows the replay what would go. It may do so more
+ * than once for a batch, and does so on the thread that commits. */
+struct overwrite_check {
+    void *context;
+    /* Comes first. Returns whether `note_row` is wanted, which costs a reading of two columns. */
+    bool (*start)(void *context);
+    /* A row that would go. A table may leave out those whose id and time a row of the batch has. */
+    void (*note_row)(void *context, struct view event_id, int64_t time);
+    /* Comes last, with the number of rows that would go in each interval. A failure ends the batch.
+     */
+    enum status (*approve)(void *context, const int64_t *rows, struct error *err);
+};
+
 struct replay_batch {
     enum strategy strategy;
     const char *time_column;
@@ -39,9 +57,9 @@ struct replay_batch {
     int64_t lookback;
     bool replaces; /* Matching rows are replaced, not kept. */
 
-    /* For an overwrite. An interval without rows is emptied only if `is_static`. Unless `forces`,
-     * leaving one with less than half its rows is STATUS_SETUP, and changes nothing. */
-    bool is_static, forces;
+    /* For an overwrite. An interval without rows is emptied only if `is_static`. */
+    bool is_static;
+    struct overwrite_check check;
 
     const char *ledger;
     /* On each attempt at the commit: given the ledger's records then, makes the one that is to
@@ -52,10 +70,8 @@ struct replay_batch {
     struct replay_effect *effect; /* Added to, once the commit is done. */
 };
 
-/* That check, for an interval that is to be replaced and has `rows` in the table. */
-MUST_CHECK enum status replay_check_shrinkage(const struct replay_batch *batch,
-                                              const struct replayed_interval *interval,
-                                              int64_t rows, struct error *err);
+/* Warns if the records have been lost, and no replay has started the ledger anew. */
+void ledger_warn_if_lost(const json_t *records);
 
 struct stream_progress {
     bool exists;  /* A stream writes to the table, or has. */
@@ -75,7 +91,7 @@ struct replay_ops {
     enum status (*begin)(struct warehouse *warehouse, const struct replay_batch *batch,
                          struct error *err);
     /* For a dry run: adds to the object `out` what the batch would cost, as "scanned_bytes" and,
-     * where there is any, "sql". */
+     * where there is any, "sql". An overwrite goes through its check, as a commit would. */
     enum status (*explain)(struct warehouse *warehouse, const struct replay_batch *batch,
                            json_t *out, struct error *err);
 };

@@ -14,6 +14,8 @@ enum { LONGEST_MONTH = 31 };
 struct coverage {
     struct spans loaded, with_failures, with_events;
     struct spans known; /* Finished or begun, even if reopened since. */
+    json_t *unreadable; /* The names of such files. */
+    int64_t lost_ledgers;
 };
 
 static void add_all(struct spans *to, const struct spans *from)
@@ -29,6 +31,8 @@ static void add_ledger(struct coverage *coverage, struct ledger_state *ledger)
     add_all(&coverage->with_failures, &ledger->with_failures);
     const struct known_file *file;
     for (size_t cursor = 0; (file = map_next(&ledger->files, &cursor));) {
+        if (file_is_unreadable(file))
+            json_array_append(coverage->unreadable, json_object_get(file->survey, "name"));
         VEC_EACH (hour, &file->hours) {
             if (hour->hour == NO_HOUR)
                 continue;
@@ -52,8 +56,14 @@ static enum status find_coverage(const struct options *options, const json_t *le
     enum status status = STATUS_OK;
     json_t *records;
     json_object_foreach ((json_t *)ledgers, name, records) {
-        const char *archive = member_text(json_array_get(records, 0), "archive");
-        const char *column = member_text(json_array_get(records, 0), "time_column");
+        const json_t *last = json_array_get(records, json_array_size(records) - 1);
+        const char *archive = member_text(last, "archive");
+        const char *column = member_text(last, "time_column");
+        ledger_warn_if_lost(records);
+        if (json_object_get(last, "lost")) { /* Nothing tells which archive it was of. */
+            out->lost_ledgers++;
+            continue;
+        }
         if (status != STATUS_OK || (wanted_archive && strcmp(archive, wanted_archive) != 0) ||
             (wanted_column && strcmp(column, wanted_column) != 0))
             continue;
@@ -128,10 +138,17 @@ static void print_coverage(const struct coverage *coverage, struct span range, b
     if (as_json) {
         json_t *report = json_pack("{so so}", "loaded", spans_to_json(&loaded), "missing",
                                    spans_to_json(&missing));
+        if (failed.count)
+            json_object_set_new(report, "failures", spans_to_json(&failed));
+        if (json_array_size(coverage->unreadable))
+            json_object_set(report, "unreadable_files", coverage->unreadable);
+        if (coverage->lost_ledgers)
+            json_object_set_new(report, "lost_ledgers", json_integer(coverage->lost_ledgers));
         output_json(report);
         json_decref(report);
     } else if (range.from >= range.to) {
-        output_line("Nothing has been replayed.");
+        output_line(coverage->lost_ledgers ? "What has been replayed is not known."
+                                           : "Nothing has been replayed.");
     } else {
         if (isatty(STDOUT_FILENO))
             print_calendar(coverage, range);
@@ -139,6 +156,8 @@ static void print_coverage(const struct coverage *coverage, struct span range, b
         print_spans("missing", &missing);
         print_spans("failures", &failed);
     }
+    for (size_t i = 0; !as_json && i < json_array_size(coverage->unreadable); i++)
+        output_line("unreadable %s", json_string_value(json_array_get(coverage->unreadable, i)));
     vec_release(&loaded);
     vec_release(&missing);
     vec_release(&failed);
@@ -154,7 +173,7 @@ static enum status intervals(const struct options *options, struct error *err)
     if (status != STATUS_OK)
         return status;
 
-    struct coverage coverage = {0};
+    struct coverage coverage = {.unreadable = json_array()};
     json_t *ledgers = NULL;
     status = table->replay->ledgers(table, NULL, &ledgers, err);
     if (status == STATUS_OK)
@@ -174,6 +193,7 @@ static enum status intervals(const struct options *options, struct error *err)
     vec_release(&coverage.with_failures);
     vec_release(&coverage.with_events);
     vec_release(&coverage.known);
+    json_decref(coverage.unreadable);
     json_decref(ledgers);
     table->ops->close(table);
     return status;

@@ -132,7 +132,8 @@ static const char *literal_pattern(struct arena *arena, const char *name)
     return pattern;
 }
 
-/* Patterns for the known files that have events in the range, but lie beyond the listing's. */
+/* Patterns for the known files that have or may have events in the range, but lie beyond the
+ * listing's. */
 static struct strings find_strays(const struct ledger_state *ledger, const struct listing *listing,
                                   struct span range, const struct strings *patterns,
                                   struct arena *arena)
@@ -145,8 +146,9 @@ static struct strings find_strays(const struct ledger_state *ledger, const struc
     for (size_t cursor = 0; (file = map_next(&ledger->files, &cursor));) {
         const char *name = member_text(file->survey, "name");
         size_t i = file_hours_find(&file->hours, range.from);
-        if (i < file->hours.count && file->hours.items[i].hour < range.to &&
-            !map_get(&listed, view_of(name)) && !matches_any(patterns, name))
+        bool is_in_range = i < file->hours.count && file->hours.items[i].hour < range.to;
+        if ((is_in_range || file_is_unreadable(file)) && !map_get(&listed, view_of(name)) &&
+            !matches_any(patterns, name))
             vec_push(&strays, literal_pattern(arena, name));
     }
     map_release(&listed, NULL);

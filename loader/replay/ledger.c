@@ -16,6 +16,13 @@ char *ledger_name(const char *archive, const char *time_column)
     return buf_detach(&text);
 }
 
+bool file_is_unreadable(const struct known_file *file)
+{
+    bool is_timeless = member_number(file->survey, "events", 0) &&
+                       member_number(file->survey, "first_hour", 0) == NO_HOUR;
+    return !file->is_gone && (file->is_damaged || is_timeless);
+}
+
 size_t file_hours_find(const struct file_hours *hours, int64_t hour)
 {
     size_t low = 0, high = hours->count;
@@ -65,12 +72,14 @@ struct known_file *ledger_state_add_survey(struct ledger_state *ledger, json_t *
     struct known_file *file = map_get(&ledger->files, name);
     if (!file) {
         file = xcalloc(1, sizeof *file);
+        file->survey = json_incref(survey);
         map_put(&ledger->files, name, file);
     }
-    file->is_gone = !json_object_get(survey, "stamp");
+    file->is_damaged = json_is_true(json_object_get(survey, "damaged"));
+    file->is_gone = !file->is_damaged && !json_object_get(survey, "stamp");
     if (json_is_true(json_object_get(survey, "dropped")))
         renew_hours(file, file->survey, false);
-    if (file->is_gone)
+    if (file->is_gone || file->is_damaged)
         return file;
     bool has_only_grown =
         !strcmp(member_text(file->survey, "digest"), member_text(survey, "extends")) ||
@@ -105,6 +114,29 @@ static void fold_failures(struct ledger_state *ledger, const json_t *interval, s
     }
 }
 
+static struct view bytes_of(const struct span *span)
+{
+    return (struct view){(const char *)span, sizeof *span};
+}
+
+int64_t ledger_state_rows(const struct ledger_state *ledger, struct span span)
+{
+    return json_integer_value(map_get(&ledger->row_counts, bytes_of(&span)));
+}
+
+static void fold_rows(struct ledger_state *ledger, const json_t *interval, struct span span)
+{
+    json_t *before = map_get(&ledger->row_counts, bytes_of(&span));
+    bool is_first =
+        !spans_overlap(&ledger->finished, span) && !spans_overlap(&ledger->partial, span);
+    if (!is_first && !json_is_true(json_object_get(interval, "whole")))
+        return;
+    if (before || member_number(interval, "rows", 0))
+        map_put(&ledger->row_counts, bytes_of(&span),
+                json_integer(member_number(interval, "rows", 0)));
+    json_decref(before);
+}
+
 static void fold_interval(struct ledger_state *ledger, const json_t *interval)
 {
     struct span span = record_span(interval);
@@ -123,7 +155,11 @@ static void fold_interval(struct ledger_state *ledger, const json_t *interval)
     if (span.from == NO_HOUR)
         return;
     int64_t length = span.to - span.from;
-    ledger->unit = length == 1 ? UNIT_HOUR : length == HOURS_PER_DAY ? UNIT_DAY : UNIT_MONTH;
+    enum unit by_length = length == 1 ? UNIT_HOUR : length == HOURS_PER_DAY ? UNIT_DAY : UNIT_MONTH;
+    ledger->unit = (enum unit)member_number(interval, "unit", by_length);
+    if (!json_is_true(json_object_get(interval, "by_path")))
+        spans_remove(&ledger->unknown, span);
+    fold_rows(ledger, interval, span);
     bool is_finished = json_is_true(json_object_get(interval, "finished"));
     spans_add(is_finished ? &ledger->finished : &ledger->partial, span);
     fold_failures(ledger, interval, span);
@@ -134,6 +170,11 @@ enum status ledger_state_fold(struct ledger_state *ledger, const json_t *records
     size_t i, k;
     json_t *record, *item;
     json_array_foreach (records, i, record) {
+        if (json_object_get(record, "lost")) {
+            int64_t hour = hour_of(member_number(record, "noticed_at", 0));
+            spans_add(&ledger->unknown, (struct span){NO_HOUR + 1, hour + 1});
+            continue;
+        }
         if (member_number(record, "version", 0) != LEDGER_VERSION) {
             error_set(err, "the table's ledger was written by a later version of Firn");
             error_hint(err, "upgrade Firn");
@@ -164,11 +205,18 @@ static void free_schema(void *pointer)
     free(schema);
 }
 
+static void free_count(void *count)
+{
+    json_decref(count);
+}
+
 void ledger_state_release(struct ledger_state *ledger)
 {
     map_release(&ledger->files, free_file);
     map_release(&ledger->missing_schemas, free_schema);
+    map_release(&ledger->row_counts, free_count);
     vec_release(&ledger->finished);
     vec_release(&ledger->partial);
+    vec_release(&ledger->unknown);
     vec_release(&ledger->with_failures);
 }

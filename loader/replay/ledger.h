@@ -4,12 +4,14 @@
  *     {"version": 1, "id": UUID, "archive": URI, "time_column": NAME,
  *      "files": [{"name", "stamp", "events", "digest", "extends", "first_hour",
  *                 "hours": [HOUR, END, HOUR, END, ...]}],
- *      "intervals": [{"from", "to", "finished", "whole", "rows", "failed",
+ *      "intervals": [{"from", "to", "unit", "finished", "whole", "by_path", "rows", "failed",
  *                     "missing_schemas": [URI], "files": [NAME]}]}
  *
- * "files" has the surveys that were new. One without a stamp says that the file is gone, and its
- * "dropped" that an overwrite may have taken its rows. An interval names the files whose events it
- * took in, as they were last surveyed. */
+ * "files" has the surveys that were new. One without a stamp says either that the file is
+ * "damaged", so that it could not be surveyed, or that it is gone; then "dropped" says that an
+ * overwrite may have taken its rows. An interval names the files whose events it took in, as they
+ * were last surveyed. A run of intervals without events is one entry. "unit" is an `enum unit`, and
+ * "by_path" says that --path chose the files; older records lack both. */
 #ifndef LOADER_REPLAY_LEDGER_H
 #define LOADER_REPLAY_LEDGER_H
 #include "base/error.h"
@@ -33,7 +35,7 @@ struct file_hours {
 
 struct known_file {
     json_t *survey; /* The latest, as a record has it. */
-    bool is_gone;
+    bool is_gone, is_damaged;
     struct file_hours hours;
 
     json_t *unrecorded;               /* What the next record is to say of it, or NULL. */
@@ -52,6 +54,9 @@ struct ledger_state {
     struct spans finished, partial, with_failures;
     enum unit unit;             /* Of the latest interval. */
     struct map missing_schemas; /* By URI. */
+    struct map row_counts;      /* By span: see ledger_state_rows. */
+    /* Where records that are lost may have loaded events, and no replay has looked since. */
+    struct spans unknown;
 };
 
 /* `archive` is in its canonical form. The caller frees the name. */
@@ -60,8 +65,13 @@ char *ledger_name(const char *archive, const char *time_column);
 MUST_CHECK enum status ledger_state_fold(struct ledger_state *ledger, const json_t *records,
                                          struct error *err);
 struct known_file *ledger_state_add_survey(struct ledger_state *ledger, json_t *survey);
+/* The rows that the archive had for exactly this interval when a replay last read all of its
+ * events, or 0. */
+int64_t ledger_state_rows(const struct ledger_state *ledger, struct span span);
 void ledger_state_release(struct ledger_state *ledger);
 
+/* Whether no event of the file can be placed in time, so that any interval may lack its events. */
+bool file_is_unreadable(const struct known_file *file);
 /* The index of the first that is not before `hour`. */
 size_t file_hours_find(const struct file_hours *hours, int64_t hour);
 struct span record_span(const json_t *interval);

@@ -1,5 +1,6 @@
 #include "loader/replay/placer.h"
 
+#include "loader/replay/guard.h"
 #include "transform/plain.h"
 
 struct placer {
@@ -19,7 +20,9 @@ enum status placing_init(struct placing *out, const struct request *request,
     if (!time || (time->type != TYPE_TIMESTAMP && time->type != TYPE_LOCAL_TIMESTAMP))
         return fail(err, STATUS_USAGE, "the table has no timestamp column '%s' for --time-column",
                     name);
-    *out = (struct placing){.rules = rules, .key_count = request->key_count};
+    *out = (struct placing){.rules = rules,
+                            .key_count = request->key_count,
+                            .overwrites = request->strategy == STRATEGY_OVERWRITE};
     uint32_t last_handle = 0;
     for (size_t i = 0; i < request->key_count; i++) {
         const struct field *column = field_child(columns, request->key[i]);
@@ -37,7 +40,7 @@ enum status placing_init(struct placing *out, const struct request *request,
 struct placer *placer_new(const struct placing *placing)
 {
     struct placer *placer = xcalloc(1, sizeof *placer);
-    int last = placing->rules->placing_field;
+    int last = MAX(placing->rules->placing_field, ATOMIC_EVENT_ID);
     for (size_t i = 0; i < placing->key_count; i++)
         last = MAX(last, placing->key_fields[i]);
     placer->placing = placing;
@@ -85,7 +88,9 @@ int64_t placer_place(struct placer *placer, const struct event *event, int64_t p
     int64_t time;
     bool has_time =
         fields && fields[field].data && parse_timestamp(fields[field], TIME_ENRICHED, &time);
-    if (key)
+    if (key && has_time && placer->placing->overwrites)
+        *key = event_identity(fields[ATOMIC_EVENT_ID], time);
+    else if (key)
         *key =
             has_time && placer->placing->key_count ? key_of(placer, fields) : (struct row_key){0};
     return has_time ? hour_of(time) : previous_hour;

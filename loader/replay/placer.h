@@ -12,6 +12,7 @@ struct placing {
     const struct field *key[ATOMIC_COUNT]; /* Columns of the table, with handles. */
     int key_fields[ATOMIC_COUNT];
     size_t key_count;
+    bool overwrites; /* Then there is no unique key, and an event_identity stands in for it. */
 };
 
 /* Fails if the table, whose root struct is `columns`, lacks what the request names. */

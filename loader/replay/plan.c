@@ -3,6 +3,9 @@
 #include "base/json_members.h"
 #include "base/log.h"
 
+/* Of intervals without events. Shards could record a longer run only piece by piece. */
+enum { LONGEST_SHARED_RUN = 100 };
+
 static int compare_with_task(const void *hour, const void *item)
 {
     const struct task *task = item;
@@ -23,39 +26,10 @@ struct task *replay_plan_task_for(const struct replay_plan *plan, const struct f
     return task && (task->is_whole || file_hour_is_pending(hour)) ? task : NULL;
 }
 
-/* A task for each interval that is this process's to look at. */
-static void list_intervals(struct replay_plan *plan, const struct request *request,
-                           const struct spans *done)
-{
-    struct span timeless = {NO_HOUR, NO_HOUR + 1};
-    if (!request->shard && !spans_cover(done, timeless))
-        vec_push(&plan->tasks, (struct task){timeless, .is_empty = true});
-    for (int64_t hour = request->range.from; hour < request->range.to;) {
-        struct span span = interval_at(request->unit, hour);
-        int64_t number = interval_number(request->unit, hour), shards = request->shard_count;
-        if (number - floor_div(number, shards) * shards == request->shard &&
-            !spans_cover(done, span))
-            vec_push(&plan->tasks, (struct task){span, .is_empty = true,
-                                                 .is_partial = span.to > hour_of(request->now)});
-        hour = span.to;
-    }
-    VEC_EACH (file, &plan->files) {
-        VEC_EACH (hour, &(*file)->hours) {
-            struct task *task = task_at(plan, hour->hour);
-            if (task) {
-                task->is_empty &= !hour->end;
-                task->has_news |= file_hour_is_pending(hour);
-            }
-        }
-    }
-}
-
 /* Whether the interval is to be loaded now. */
 static bool is_due(struct replay_plan *plan, struct task *task, const struct request *request,
                    const struct ledger_state *ledger, const struct plan_limits *limits)
 {
-    if (task->span.from == NO_HOUR)
-        return task->has_news;
     bool is_redone = request->restates || spans_overlap(limits->reopened, task->span);
     bool is_finished = spans_cover(&ledger->finished, task->span);
     task->is_whole = is_redone || request->strategy == STRATEGY_OVERWRITE;
@@ -72,8 +46,101 @@ static bool is_due(struct replay_plan *plan, struct task *task, const struct req
     return false;
 }
 
-static enum status check_appendable(const struct replay_plan *plan, struct error *err)
+/* The hours in which the listed files have events, and those in which they have changes. */
+struct archive_hours {
+    struct spans with_events, with_news;
+};
+
+static struct archive_hours find_hours(const struct replay_plan *plan)
 {
+    struct archive_hours hours = {0};
+    VEC_EACH (file, &plan->files) {
+        VEC_EACH (hour, &(*file)->hours) {
+            struct span span = {hour->hour, hour->hour + 1};
+            if (hour->end)
+                spans_add(&hours.with_events, span);
+            if (file_hour_is_pending(hour))
+                spans_add(&hours.with_news, span);
+        }
+    }
+    return hours;
+}
+
+static struct task task_for(const struct archive_hours *hours, struct span span, int64_t now)
+{
+    return (struct task){span, .is_partial = span.to > hour_of(now),
+                         .is_empty = !spans_overlap(&hours->with_events, span),
+                         .has_news = spans_overlap(&hours->with_news, span)};
+}
+
+static bool is_idle(const struct task *task)
+{
+    return task->is_empty && !task->has_news;
+}
+
+/* Where the run of intervals without events ends that begins at `hour`. */
+static int64_t end_of_run(const struct archive_hours *hours, const struct request *request,
+                          int64_t hour)
+{
+    while (hour < request->range.to) {
+        struct span span = interval_at(request->unit, hour);
+        if (spans_overlap(&hours->with_events, span))
+            break;
+        hour = span.to;
+    }
+    return hour;
+}
+
+static void add_task(struct replay_plan *plan, const struct task *task)
+{
+    struct task *last = plan->tasks.count ? vec_last(&plan->tasks) : NULL;
+    if (last && is_idle(last) && is_idle(task) && last->span.to == task->span.from &&
+        last->is_partial == task->is_partial && last->is_whole == task->is_whole)
+        last->span.to = task->span.to;
+    else
+        vec_push(&plan->tasks, *task);
+}
+
+static void list_tasks(struct replay_plan *plan, const struct request *request,
+                       const struct ledger_state *ledger, const struct plan_limits *limits)
+{
+    struct archive_hours hours = find_hours(plan);
+    struct task task = task_for(&hours, (struct span){NO_HOUR, NO_HOUR + 1}, request->now);
+    if (!request->shard && task.has_news && !spans_cover(limits->done, task.span))
+        add_task(plan, &task);
+
+    struct span run = {NO_HOUR, NO_HOUR}; /* The latest, as numbers of intervals. */
+    for (int64_t hour = request->range.from; hour < request->range.to; hour = task.span.to) {
+        task = task_for(&hours, interval_at(request->unit, hour), request->now);
+        int64_t number = interval_number(request->unit, hour), shards = request->shard_count;
+        if (number >= run.to)
+            run = (struct span){number,
+                                interval_number(request->unit, end_of_run(&hours, request, hour))};
+        if (run.to - run.from > LONGEST_SHARED_RUN && !task.has_news)
+            number = run.from;
+        if (number - floor_div(number, shards) * shards == request->shard &&
+            !spans_cover(limits->done, task.span) && is_due(plan, &task, request, ledger, limits))
+            add_task(plan, &task);
+    }
+    vec_release(&hours.with_events);
+    vec_release(&hours.with_news);
+}
+
+static enum status check_appendable(const struct replay_plan *plan,
+                                    const struct ledger_state *ledger, struct error *err)
+{
+    VEC_EACH (task, &plan->tasks) {
+        if (!task->has_input || !spans_overlap(&ledger->unknown, task->span))
+            continue;
+        struct buf span = BUF_INIT;
+        buf_add_span(&span, task->span);
+        error_set(err,
+                  "the ledger was lost, so an append cannot tell which events of %s the table has",
+                  buf_string(&span));
+        error_hint(err, "replay the range once with --strategy merge, and without --path");
+        buf_release(&span);
+        return STATUS_FATAL;
+    }
     VEC_EACH (file, &plan->files) {
         VEC_EACH (hour, &(*file)->hours) {
             if (!hour->is_stale || !task_at(plan, hour->hour))
@@ -94,7 +161,7 @@ static void note_gone_files(const struct replay_plan *plan, const struct request
 {
     struct known_file *file;
     for (size_t cursor = 0; (file = map_next(&ledger->files, &cursor));) {
-        bool is_missed = false, is_dropped = false;
+        bool is_missed = !file->listed && file_is_unreadable(file), is_dropped = false;
         for (size_t i = 0; !file->listed && i < file->hours.count; i++) {
             const struct file_hour *hour = &file->hours.items[i];
             is_missed |= !file->is_gone && file_hour_is_pending(hour) &&
@@ -109,6 +176,22 @@ static void note_gone_files(const struct replay_plan *plan, const struct request
                     is_dropped ? "so its intervals are overwritten without it"
                                : "which was not loaded in full");
         file->unrecorded = json_pack("{ss sb}", "name", name, "dropped", is_dropped);
+    }
+}
+
+static void find_known_rows(const struct replay_plan *plan, const struct ledger_state *ledger)
+{
+    VEC_EACH (task, &plan->tasks)
+        task->known_rows = ledger_state_rows(ledger, task->span);
+    const struct known_file *file;
+    for (size_t cursor = 0; (file = map_next(&ledger->files, &cursor));) {
+        if (file->listed && !file_is_unreadable(file))
+            continue;
+        VEC_EACH (hour, &file->hours) {
+            struct task *task = task_at(plan, hour->hour);
+            if (task)
+                task->known_rows = 0;
+        }
     }
 }
 
@@ -168,21 +251,16 @@ enum status replay_plan_make(struct replay_plan *plan, const struct request *req
                              struct ledger_state *ledger, const struct plan_limits *limits,
                              struct error *err)
 {
-    list_intervals(plan, request, limits->done);
-    size_t due = 0;
-    VEC_EACH (task, &plan->tasks)
-        if (is_due(plan, task, request, ledger, limits))
-            plan->tasks.items[due++] = *task;
-    plan->tasks.count = due;
-
+    list_tasks(plan, request, ledger, limits);
     note_gone_files(plan, request, ledger);
+    find_known_rows(plan, ledger);
     form_batches(plan, request->batch_size);
     for (size_t i = 0; i < plan->files.count; i++)
         share_out(plan, i);
     /* Surveys are worth a commit of their own: the next run need not open those files. */
     if (!plan->batches.count && has_unrecorded(ledger))
         vec_push(&plan->batches, (struct planned_batch){0});
-    return request->strategy == STRATEGY_APPEND ? check_appendable(plan, err) : STATUS_OK;
+    return request->strategy == STRATEGY_APPEND ? check_appendable(plan, ledger, err) : STATUS_OK;
 }
 
 void replay_plan_release(struct replay_plan *plan)

@@ -3,7 +3,7 @@
 #define LOADER_REPLAY_PLAN_H
 #include "loader/replay/survey.h"
 
-/* An interval to load. */
+/* An interval to load, or a run of intervals that have no events. */
 struct task {
     struct span span;
     bool is_partial;
@@ -11,6 +11,8 @@ struct task {
     bool is_whole; /* All its events are read, not only those that are new. */
     bool is_empty; /* The archive has no events in it. */
     bool has_news, has_input;
+    /* The rows that an earlier replay loaded here, if their files can all still be read; else 0. */
+    int64_t known_rows;
     size_t batch;
     json_t *files; /* The names of those that it takes in. */
 

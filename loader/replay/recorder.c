@@ -45,11 +45,12 @@ static enum status take_in(struct recorder *recorder, const json_t *record, stru
     return STATUS_OK;
 }
 
-static json_t *record_of_task(const struct task *task)
+static json_t *record_of_task(const struct request *request, const struct task *task)
 {
-    return json_pack("{sI sI sb sb sI sI sO sO}", "from", (json_int_t)task->span.from, "to",
-                     (json_int_t)task->span.to, "finished", !task->is_partial, "whole",
-                     task->is_whole, "rows", (json_int_t)task_rows(task), "failed",
+    return json_pack("{sI sI si sb sb sb sI sI sO sO}", "from", (json_int_t)task->span.from, "to",
+                     (json_int_t)task->span.to, "unit", (int)request->unit, "finished",
+                     !task->is_partial, "whole", task->is_whole, "by_path",
+                     request->paths->count > 0, "rows", (json_int_t)task_rows(task), "failed",
                      (json_int_t)task->failed, "missing_schemas", task->missing_schemas, "files",
                      task->files);
 }
@@ -58,7 +59,7 @@ enum status recorder_record(void *context, const json_t *records, json_t **out, 
 {
     struct recorder *recorder = context;
     if (recorder->seen && !json_equal(id_of_last(records, recorder->seen), recorder->last_id))
-        return fail(err, STATUS_CONFLICT, "its ledger was rolled back");
+        return fail(err, STATUS_CONFLICT, "its ledger was rolled back or lost");
     enum status status = STATUS_OK;
     for (size_t i = recorder->seen; i < json_array_size(records) && status == STATUS_OK; i++)
         status = take_in(recorder, json_array_get(records, i), err);
@@ -75,7 +76,8 @@ enum status recorder_record(void *context, const json_t *records, json_t **out, 
         if (file->unrecorded)
             json_array_append(files, file->unrecorded);
     for (size_t i = 0; i < recorder->batch->task_count; i++)
-        json_array_append_new(intervals, record_of_task(&recorder->batch->tasks[i]));
+        json_array_append_new(intervals,
+                              record_of_task(recorder->request, &recorder->batch->tasks[i]));
     if (!recorder->pending_id)
         recorder->pending_id = json_string(uuid_random().text);
     *out = xcheck(json_pack("{si sO ss ss so so}", "version", LEDGER_VERSION, "id",

@@ -4,9 +4,10 @@
 #define LOADER_REPLAY_RECORDER_H
 #include "loader/replay/plan.h"
 
-/* The caller sets the first four, and zeros the rest. */
+/* The caller sets the first five, and zeros the rest. */
 struct recorder {
     const char *archive, *time_column;
+    const struct request *request;
     struct ledger_state *ledger;
     const struct planned_batch *batch; /* The one that is being committed. */
 

@@ -30,6 +30,8 @@ struct round {
     struct recorder recorder;
     struct listing listing;
     struct replay_plan plan;
+    const struct listed_file *damaged; /* The file that stopped the survey, or NULL. */
+    struct guard *guard;               /* Only for an overwrite. */
 };
 
 static enum status read_table(struct replay *replay, struct round *round, struct error *err)
@@ -46,6 +48,7 @@ static enum status read_table(struct replay *replay, struct round *round, struct
     const json_t *records = json_object_get(ledgers, replay->ledger_name);
     if (status == STATUS_OK)
         status = ledger_state_fold(&round->ledger, records, err);
+    ledger_warn_if_lost(records);
     recorder_start(&round->recorder, records);
     replay->record_count = json_array_size(records);
     json_decref(ledgers);
@@ -55,7 +58,7 @@ static enum status read_table(struct replay *replay, struct round *round, struct
 static enum status find_settled(struct replay *replay, int64_t *hour, struct error *err)
 {
     struct stream_progress *stream = &replay->summary->stream;
-    enum status status = replay->request->forces
+    enum status status = replay->request->ignores_stream
                              ? STATUS_OK
                              : replay->table->replay->stream(replay->table, stream, err);
     *hour = !stream->exists ? INT64_MAX
@@ -108,7 +111,10 @@ static enum status make_plan(struct replay *replay, struct round *round, struct 
         status = archive_list(replay->request, &round->ledger, &round->listing, err);
     if (status == STATUS_OK)
         status = survey_archive(&round->listing, &round->placing, replay->job->config.threads,
-                                replay->surveys, &round->ledger, &round->plan.files, err);
+                                replay->surveys, &round->ledger, &round->plan.files,
+                                &round->damaged, err);
+    if (status == STATUS_OK)
+        summary_note_unreadable(replay->summary, &round->plan.files);
     if (status == STATUS_OK)
         status = replay_plan_make(&round->plan, replay->request, &round->ledger, &limits, err);
     copy_spans(&replay->summary->unended, &round->plan.unended);
@@ -159,12 +165,13 @@ static enum status load_batch(struct replay *replay, struct round *round, struct
         .lookback = request->lookback,
         .replaces = request->restates && request->strategy == STRATEGY_MERGE,
         .is_static = request->is_static,
-        .forces = request->forces,
         .ledger = replay->ledger_name,
         .record = recorder_record,
         .context = &round->recorder,
         .effect = &replay->summary->effect,
     };
+    if (round->guard)
+        guard_begin(round->guard, planned, &batch);
     json_t *cost = NULL;
     uint64_t commits = job->result.commits;
     enum status status = recorder_check(&round->recorder, err);
@@ -183,6 +190,8 @@ static enum status load_batch(struct replay *replay, struct round *round, struct
         job->result.commits = commits + !job_is_dry_run(job);
         recorder_landed(&round->recorder);
         summary_add(replay->summary, planned, json_incref(cost));
+        if (round->guard)
+            guard_add_losses(round->guard, &replay->summary->losses);
         for (size_t i = 0; i < planned->task_count; i++)
             spans_add(&replay->done, planned->tasks[i].span);
     } else {
@@ -193,31 +202,62 @@ static enum status load_batch(struct replay *replay, struct round *round, struct
     return status;
 }
 
+static const char *find_blind_spot(const struct replay *replay)
+{
+    if (json_array_size(replay->summary->unreadable))
+        return "the unreadable files";
+    return replay->request->paths->count ? "files outside --path" : NULL;
+}
+
 static enum status load_batches(struct replay *replay, struct round *round, struct error *err)
 {
     const struct request *request = replay->request;
     /* Otherwise the table itself keeps out the repeats of earlier batches. */
     int64_t memory = request->restates ? request->lookback : 0;
-    struct sieve *sieve = sieve_new(replay->job->pipeline, &round->placing, &round->plan, memory);
+    if (request->strategy == STRATEGY_OVERWRITE)
+        round->guard = guard_new(request, replay->job->config.sink, find_blind_spot(replay));
+    struct sieve *sieve =
+        sieve_new(replay->job->pipeline, &round->placing, &round->plan, round->guard, memory);
     struct feed *feed = feed_new(&round->plan, &round->placing, sieve, request->restates);
     enum status status = STATUS_OK;
     for (size_t i = 0; i < round->plan.batches.count && status == STATUS_OK; i++)
         status = load_batch(replay, round, feed, i, err);
     feed_free(feed);
     sieve_free(sieve);
+    guard_free(round->guard);
     return status;
+}
+
+/* Commits a record without intervals, so that `firn intervals` can name the file. */
+static void record_damage(struct replay *replay, struct round *round)
+{
+    char *name = archive_file_name(round->damaged);
+    struct known_file *file = map_get(&round->ledger.files, view_of(name));
+    if (!job_is_dry_run(replay->job) && !(file && file->is_damaged)) {
+        json_t *note = json_pack("{ss sb}", "name", name, "damaged", true);
+        ledger_state_add_survey(&round->ledger, note)->unrecorded = note;
+        vec_push(&round->plan.batches, (struct planned_batch){0});
+        uint64_t commits = replay->job->result.commits;
+        struct error err = ERROR_INIT;
+        if (load_batches(replay, round, &err) != STATUS_OK)
+            log_warning("cannot note in the ledger that '%s' is unreadable: %s", name, err.text);
+        replay->job->result.commits = commits; /* No interval was loaded. */
+    }
+    free(name);
 }
 
 static enum status run_round(struct replay *replay, struct error *err)
 {
     struct round round = {
         .recorder = {replay->archive, atomic_fields[replay->request->time_field].name,
-                     .ledger = &round.ledger},
+                     replay->request, .ledger = &round.ledger},
         .listing.retry = replay->job->config.retry,
     };
     enum status status = make_plan(replay, &round, err);
     if (status == STATUS_OK)
         status = load_batches(replay, &round, err);
+    else if (round.damaged)
+        record_damage(replay, &round);
     replay_plan_release(&round.plan);
     listing_release(&round.listing);
     recorder_release(&round.recorder);

@@ -164,7 +164,9 @@ static enum status check_strategy(const struct request *request, const struct op
         enum strategy strategy;
     } only_for[] = {{OPTION_UNIQUE_KEY, STRATEGY_MERGE},
                     {OPTION_LOOKBACK, STRATEGY_MERGE},
-                    {OPTION_PARTITIONS, STRATEGY_OVERWRITE}};
+                    {OPTION_PARTITIONS, STRATEGY_OVERWRITE},
+                    {OPTION_ALLOW_SHRINK, STRATEGY_OVERWRITE},
+                    {OPTION_ALLOW_UNMATCHED, STRATEGY_OVERWRITE}};
     for (size_t i = 0; i < ARRAY_LEN(only_for); i++)
         if (option_value(options, only_for[i].option) && request->strategy != only_for[i].strategy)
             return fail(err, STATUS_USAGE, "%s is only for --strategy %s",
@@ -188,6 +190,7 @@ enum status request_read(struct request *out, const struct options *options, str
     if (status == STATUS_OK)
         status = read_choice(options, OPTION_PARTITIONS,
                              (const char *const[]){"dynamic", "static", NULL}, &is_static, err);
+    bool forces = option_value(options, OPTION_FORCE);
     *out = (struct request){
         .archive = options->arguments.items[0],
         .paths = &options->given[OPTION_PATH],
@@ -196,7 +199,9 @@ enum status request_read(struct request *out, const struct options *options, str
         .settle = MICROS_PER_HOUR,
         .allows_partial = option_value(options, OPTION_ALLOW_PARTIAL),
         .restates = option_value(options, OPTION_RESTATE),
-        .forces = option_value(options, OPTION_FORCE),
+        .ignores_stream = forces || option_value(options, OPTION_IGNORE_STREAM),
+        .allows_shrink = forces || option_value(options, OPTION_ALLOW_SHRINK),
+        .allows_unmatched = forces || option_value(options, OPTION_ALLOW_UNMATCHED),
         .strategy = (enum strategy)strategy,
         .is_static = is_static,
     };

@@ -13,6 +13,7 @@ struct generation {
 struct sieve {
     struct pipeline *pipeline;
     struct replay_plan *plan;
+    struct guard *guard;
     int64_t memory;
     struct generation current;
     VEC(struct generation) earlier;
@@ -47,20 +48,24 @@ static bool note_left_out(void *context, const struct event *event, const struct
     struct task *task = task_of(sieve, &event->origin);
     struct row_key key;
     placer_place(sieve->placer, event, NO_HOUR, &key);
-    if (key.high)
+    if (key.high && !sieve->guard)
         key_set_mark(&sieve->current.failed, key, KEY_SEEN);
     sieve->left_out++;
     ++*(failure ? &task->failed : &task->repeats);
     if (failure && failure->missing_schema.data)
         note_missing_schema(task->missing_schemas, failure->missing_schema);
-    return event->origin.tag & 1;
+    if (event->origin.tag & 1)
+        return true;
+    /* What the guard cannot hold is stored now: twice is better than not at all. */
+    return sieve->guard && failure && key.high &&
+           !guard_hold(sieve->guard, key, failure->failed_event);
 }
 
 struct sieve *sieve_new(struct pipeline *pipeline, const struct placing *placing,
-                        struct replay_plan *plan, int64_t memory)
+                        struct replay_plan *plan, struct guard *guard, int64_t memory)
 {
     struct sieve *sieve = xmalloc(sizeof *sieve);
-    *sieve = (struct sieve){pipeline, plan, memory, .placer = placer_new(placing)};
+    *sieve = (struct sieve){pipeline, plan, guard, memory, .placer = placer_new(placing)};
     pipeline_watch(pipeline, (struct watcher){note_left_out, sieve});
     return sieve;
 }
@@ -123,9 +128,12 @@ enum status sieve_pass(struct sieve *sieve, struct parcel *parcel, struct error 
         struct task *task = task_of(sieve, &event->origin);
         struct row_key key = parcel->keys.items[i];
         task->events++;
-        if (key.high && had_row(sieve, key))
+        if (key.high && sieve->guard)
+            guard_note_event(sieve->guard, key);
+        bool is_unique_key = key.high && !sieve->guard;
+        if (is_unique_key && had_row(sieve, key))
             task->duplicates++;
-        else if (key.high && key_set_mark(&sieve->current.seen, key, KEY_SEEN))
+        else if (is_unique_key && key_set_mark(&sieve->current.seen, key, KEY_SEEN))
             parcel_add(&sieve->held, chunk, event, key);
         else
             chunk->events.items[passed++] = *event;

@@ -6,10 +6,12 @@
 #ifndef LOADER_REPLAY_SIEVE_H
 #define LOADER_REPLAY_SIEVE_H
 #include "loader/pipeline/pipeline.h"
+#include "loader/replay/guard.h"
 #include "loader/replay/plan.h"
 #include "loader/replay/shelf.h"
 
-/* The tag of an event's origin. If it fails, it is stored only if `is_new`. */
+/* The tag of an event's origin. If it fails, it is stored only if `is_new`, or if an overwrite
+ * removes its row. */
 static inline uint64_t sieve_tag(const struct replay_plan *plan, const struct task *task,
                                  bool is_new)
 {
@@ -19,9 +21,10 @@ static inline uint64_t sieve_tag(const struct replay_plan *plan, const struct ta
 struct sieve;
 
 /* Borrows its arguments, and watches the pipeline until it is freed, which must be between batches.
- * Keys are remembered from batch to batch for `memory` microseconds of event time. */
+ * Keys are remembered from batch to batch for `memory` microseconds of event time. An overwrite has
+ * a `guard`, which is told of the events, and all of them are let through. */
 struct sieve *sieve_new(struct pipeline *pipeline, const struct placing *placing,
-                        struct replay_plan *plan, int64_t memory);
+                        struct replay_plan *plan, struct guard *guard, int64_t memory);
 void sieve_free(struct sieve *sieve);
 
 void sieve_begin(struct sieve *sieve, const struct planned_batch *batch);

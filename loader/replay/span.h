@@ -16,7 +16,7 @@ struct span {
     int64_t from, to;
 };
 
-enum unit { UNIT_HOUR, UNIT_DAY, UNIT_MONTH };
+enum unit { UNIT_HOUR, UNIT_DAY, UNIT_MONTH }; /* Ledgers store these numbers. */
 
 static inline int64_t hour_of(int64_t micros)
 {

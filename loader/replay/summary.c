@@ -7,6 +7,8 @@
 
 #include <inttypes.h>
 
+enum { SHOWN_FILES = 10 };
+
 static void append_to(json_t **list, json_t *item)
 {
     *list = *list ? *list : json_array();
@@ -16,12 +18,11 @@ static void append_to(json_t **list, json_t *item)
 static void add_task(struct summary *summary, const struct task *task)
 {
     summary->duplicates += task->duplicates;
-    append_to(&summary->intervals,
-              json_pack("{so so sI sI sI sb sb sO}", "from", hour_to_json(task->span.from), "to",
-                        hour_to_json(task->span.to), "events", (json_int_t)task->events, "failed",
-                        (json_int_t)task->failed, "duplicates", (json_int_t)task->duplicates,
-                        "partial", task->is_partial, "late", task->is_late, "missing_schemas",
-                        task->missing_schemas));
+    json_t *report = json_pack(
+        "{sn sn sI sI sI sb sb sO}", "from", "to", "events", (json_int_t)task->events, "failed",
+        (json_int_t)task->failed, "duplicates", (json_int_t)task->duplicates, "partial",
+        task->is_partial, "late", task->is_late, "missing_schemas", task->missing_schemas);
+    vec_push(&summary->entries, (struct summary_entry){task->span, report});
     if (task->is_empty)
         spans_add(&summary->empty, task->span);
     if (task->failed)
@@ -43,6 +44,14 @@ void summary_add(struct summary *summary, const struct planned_batch *batch, jso
         append_to(&summary->batches, cost);
 }
 
+void summary_note_unreadable(struct summary *summary, const struct known_files *files)
+{
+    json_array_clear(summary->unreadable);
+    VEC_EACH (file, files)
+        if (file_is_unreadable(*file))
+            append_to(&summary->unreadable, json_incref(json_object_get((*file)->survey, "name")));
+}
+
 static bool tell(enum log_level level, const char *what, const struct spans *spans)
 {
     struct buf text = BUF_INIT;
@@ -59,12 +68,42 @@ static void tell_unsettled(const struct summary *summary)
     if (!tell(LOG_WARNING, "held back, since a stream may still write there", &summary->unsettled))
         return;
     if (summary->stream.time)
-        log_hint("intervals must be older than --settle, and the stream has come to %s; --force "
-                 "loads them all the same",
-                 format_timestamp(summary->stream.time, time).data);
-    else
         log_hint(
-            "the stream has not yet told how far it has come; --force loads them all the same");
+            "intervals must be older than --settle, and the stream has come to %s; --ignore-stream "
+            "loads them all the same",
+            format_timestamp(summary->stream.time, time).data);
+    else
+        log_hint("the stream has not yet told how far it has come; --ignore-stream loads them all "
+                 "the same");
+}
+
+static void tell_unreadable(const json_t *names)
+{
+    size_t count = json_array_size(names);
+    for (size_t i = 0; i < MIN(count, SHOWN_FILES); i++)
+        log_warning("the archive's file '%s' has no event with a readable time, so any interval "
+                    "may lack its events",
+                    json_string_value(json_array_get(names, i)));
+    if (count > SHOWN_FILES)
+        log_warning("and %zu more such files, which --json lists", count - SHOWN_FILES);
+    if (count)
+        log_hint("mend such a file, or take it out of the archive");
+}
+
+static void tell_losses(const struct losses *losses, bool dry_run)
+{
+    const char *removed = dry_run ? "would remove" : "removed";
+    int64_t fewer = losses->rows_before - losses->rows_after;
+    char *shrunk = xasprintf("the overwrite %s %" PRId64
+                             " more row%s than it add%s, leaving %" PRId64 " of %" PRId64,
+                             removed, fewer, plural(fewer), dry_run ? "s" : "ed",
+                             losses->rows_after, losses->rows_before);
+    char *unmatched = xasprintf("the overwrite %s %" PRId64 " row%s whose events it has not read",
+                                removed, losses->unmatched, plural(losses->unmatched));
+    tell(LOG_WARNING, shrunk, &losses->shrunk);
+    tell(LOG_WARNING, unmatched, &losses->with_unmatched);
+    free(unmatched);
+    free(shrunk);
 }
 
 void summary_warn(const struct summary *summary, const struct request *request,
@@ -76,6 +115,8 @@ void summary_warn(const struct summary *summary, const struct request *request,
         log_hint(request->strategy == STRATEGY_APPEND
                      ? "once a registry has it, give the failed events to 'firn load'"
                      : "once a registry has it, the next replay does those intervals again");
+    tell_unreadable(summary->unreadable);
+    tell_losses(&summary->losses, job_is_dry_run(job));
     tell(LOG_WARNING, "without events", &summary->empty);
     tell(LOG_NOTE, "reopened by late or changed files", &summary->late);
     tell(LOG_NOTE, "not ended, so still open", &summary->partial);
@@ -91,6 +132,27 @@ static json_t *or_empty(json_t *list)
     return list ? json_incref(list) : json_array();
 }
 
+/* Prints the report with its member "intervals" first. They are made one at a time, since a million
+ * of them would take a gigabyte as JSON values. */
+static void print_with_intervals(const json_t *report, const struct summary *summary,
+                                 enum unit unit)
+{
+    const char *separator = "";
+    fputs("{\n  \"intervals\": [", stdout);
+    VEC_EACH (entry, &summary->entries) {
+        for (int64_t hour = entry->span.from; hour < entry->span.to; separator = ",") {
+            json_object_set_new(entry->report, "from", hour_to_json(hour));
+            hour = interval_at(unit, hour).to;
+            json_object_set_new(entry->report, "to", hour_to_json(hour));
+            printf("%s\n    ", separator);
+            json_dumpf(entry->report, stdout, 0);
+        }
+    }
+    fputs(*separator ? "\n  ]," : "],", stdout);
+    json_dumpf(report, stdout, JSON_EMBED | JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    puts("}");
+}
+
 static void print_json(const struct summary *summary, const struct request *request,
                        const struct job *job)
 {
@@ -98,19 +160,20 @@ static void print_json(const struct summary *summary, const struct request *requ
     const struct replay_effect *effect = &summary->effect;
     json_t *report = report_json(job);
     int64_t events = member_number(report, "events", 0) + summary->duplicates;
-    json_object_update_new(report, json_pack("{sI sI ss so so so so}", "events", (json_int_t)events,
-                                             "duplicates", (json_int_t)summary->duplicates,
-                                             "strategy", strategy_name(request->strategy),
-                                             "intervals", or_empty(summary->intervals), "empty",
-                                             spans_to_json(&summary->empty), "not_ended",
-                                             spans_to_json(&summary->unended), "held_back",
-                                             spans_to_json(&summary->unsettled)));
+    json_object_update_new(
+        report,
+        json_pack("{sI sI ss so so so so so}", "events", (json_int_t)events, "duplicates",
+                  (json_int_t)summary->duplicates, "strategy", strategy_name(request->strategy),
+                  "unreadable_files", or_empty(summary->unreadable), "shrunk",
+                  spans_to_json(&summary->losses.shrunk), "empty", spans_to_json(&summary->empty),
+                  "not_ended", spans_to_json(&summary->unended), "held_back",
+                  spans_to_json(&summary->unsettled)));
     json_object_update_new(report, dry_run
                                        ? json_pack("{so}", "batches", or_empty(summary->batches))
                                        : json_pack("{sI sI sI}", "added", (json_int_t)effect->added,
                                                    "kept", (json_int_t)effect->kept, "removed",
                                                    (json_int_t)effect->removed));
-    output_json(report);
+    print_with_intervals(report, summary, request->unit);
     json_decref(report);
 }
 
@@ -128,14 +191,20 @@ static void print_costs(const json_t *batches)
     }
 }
 
-static void print_text(const struct summary *summary, const struct job *job)
+static void print_text(const struct summary *summary, enum unit unit, const struct job *job)
 {
     const struct warehouse *table = job->config.warehouse;
     const struct replay_effect *effect = &summary->effect;
-    int64_t count = (int64_t)json_array_size(summary->intervals);
+    int64_t count = 0, unreadable = (int64_t)json_array_size(summary->unreadable);
+    VEC_EACH (entry, &summary->entries)
+        count += interval_number(unit, entry->span.to) - interval_number(unit, entry->span.from);
     int64_t events = (int64_t)tally_events(&job->result.tally) + summary->duplicates;
     if (!count && !events) {
-        output_line("Nothing to replay into %s.", table->name);
+        if (unreadable)
+            output_line("Nothing new for %s, but the archive has %" PRId64 " unreadable file%s.",
+                        table->name, unreadable, plural(unreadable));
+        else
+            output_line("Nothing to replay into %s.", table->name);
         return;
     }
     output_line("%s %" PRId64 " interval%s with %" PRId64 " event%s into %s%s (%.2f s).",
@@ -156,12 +225,16 @@ void summary_print(const struct summary *summary, const struct request *request,
     if (job->as_json)
         print_json(summary, request, job);
     else
-        print_text(summary, job);
+        print_text(summary, request->unit, job);
 }
 
 void summary_release(struct summary *summary)
 {
-    json_decref(summary->intervals);
+    VEC_EACH (entry, &summary->entries)
+        json_decref(entry->report);
+    vec_release(&summary->entries);
+    json_decref(summary->unreadable);
+    losses_release(&summary->losses);
     json_decref(summary->batches);
     struct spans *all[] = {&summary->empty,    &summary->with_failures, &summary->lacking_schemas,
                            &summary->late,     &summary->partial,       &summary->unended,

@@ -24,6 +24,7 @@ struct surveying {
     struct progress progress; /* Worker 0's. */
     _Atomic size_t next;
     _Atomic uint64_t events, bytes;
+    const struct listed_file *_Atomic damaged;
 };
 
 struct findings {
@@ -108,6 +109,8 @@ static enum status survey_file(struct surveying *all, const struct errand *erran
         if (shows_progress)
             progress_show(&all->progress, all->events, all->bytes, all->total_bytes);
     }
+    if (status == STATUS_FATAL)
+        all->damaged = errand->file;
     all->bytes += errand->file->size_bytes;
     write_findings(&found, errand->survey);
     vec_release(&found.hours);
@@ -158,7 +161,8 @@ static json_t *find_survey(struct surveying *all, const struct listed_file *file
 
 enum status survey_archive(const struct listing *listing, const struct placing *placing,
                            size_t threads, json_t *earlier, struct ledger_state *ledger,
-                           struct known_files *out, struct error *err)
+                           struct known_files *out, const struct listed_file **damaged,
+                           struct error *err)
 {
     struct surveying all = {.placing = placing,
                             .rules_digest = digest_rules(placing->rules),
@@ -172,13 +176,14 @@ enum status survey_archive(const struct listing *listing, const struct placing *
     enum status status = pool_flush(pool, err);
     pool_free(pool);
     progress_end();
+    *damaged = all.damaged;
     if (status != STATUS_OK)
         json_object_clear(earlier);
 
     for (size_t i = 0; i < surveys.count && status == STATUS_OK; i++) {
         json_t *survey = surveys.items[i];
         struct known_file *known = map_get(&ledger->files, view_of(member_text(survey, "name")));
-        if (!known || known->survey != survey || known->is_gone) {
+        if (!known || known->survey != survey || known->is_gone || known->is_damaged) {
             json_incref(survey);
             known = ledger_state_add_survey(ledger, survey);
             known->unrecorded = survey;

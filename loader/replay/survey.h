@@ -10,8 +10,10 @@ struct known_files {
 };
 
 /* Brings the ledger up to date with the listing, and appends its files to `out`, in that order.
- * The object `earlier` keeps this process's surveys from one call to the next. */
+ * The object `earlier` keeps this process's surveys from one call to the next. If a file
+ * stops the survey because of what it holds, `*damaged` is set to that file. */
 MUST_CHECK enum status survey_archive(const struct listing *listing, const struct placing *placing,
                                       size_t threads, json_t *earlier, struct ledger_state *ledger,
-                                      struct known_files *out, struct error *err);
+                                      struct known_files *out, const struct listed_file **damaged,
+                                      struct error *err);
 #endif

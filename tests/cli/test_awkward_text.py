@@ -23,7 +23,7 @@ TEXTS = [
     "f%2F%s%n{{x}}${y}",
     "__HIVE_DEFAULT_PARTITION__",
 ]
-OWN_PATH = r"(data|metadata|_delta_log|_failed|_firn/ledger)/[\w.-]+"
+OWN_PATH = r"(data|metadata|_delta_log(/\.firn)?|_failed|_firn/ledger)/[\w.-]+"
 
 
 def assert_plain(*results):

@@ -156,14 +156,15 @@ def test_the_ledger_stays_small_and_goes_back_with_the_rows(firn, archive, each_
     archive.add("a.tsv", [event(n, n) for n in range(16)])
     words = ["--interval", "hour", "--to", at(16), "--strategy", "append"]
     archive.replay(*words)
-    side_files = list((firn.table / "_firn/ledger").iterdir())
+    folder = firn.table / ("_delta_log/.firn" if each_format == "delta" else "_firn/ledger")
+    side_files = list(folder.iterdir())
     assert sum(file.read_text().count('"archive"') for file in side_files) == 48  # Not 136.
     firn("rollback", "--table", firn.table, "--to", firn.history()["commits"][6]["id"])
     firn("vacuum", "--table", firn.table, "--retain", "0s", "--retain-last", 1, "--force")
     assert archive.intervals()["loaded"] == [[day(0), at(7) + "Z"]]
     assert (archive.replay(*words).json["added"], loaded(firn)) == (9, [*range(16)])
 
-    for file in (firn.table / "_firn/ledger").iterdir():
+    for file in folder.iterdir():
         file.write_text("{")
     assert "is damaged" in archive.replay(code=1).stderr
 

@@ -239,5 +239,5 @@ def test_a_replay_stays_behind_a_stream(firn, fake, archive, broker):
 
     del fake.table.resource["labels"]["firn-event-time"]
     fake.table.resource["streamingBuffer"] = {"estimatedRows": "1"}
-    assert "--force" in archive.replay(code=None).stderr
+    assert "--ignore-stream" in archive.replay(code=None).stderr
     assert 301 not in fake.column("txn_id")

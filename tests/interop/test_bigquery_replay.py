@@ -7,6 +7,7 @@ import pytest
 from support.bigquery.replays import Ticks, dated, kill_in_call
 from support.bigquery.target import TARGETS
 from support.events import self_describing
+from support.overwrites import OverwriteChecks
 from support.replays import SEEDS, STRATEGIES, check_replays
 from support.ticks import COLUMN, TICK
 
@@ -68,7 +69,7 @@ def test_an_overwrite_replaces_intervals_but_does_not_halve_them(firn, target, a
     firn.load([dated(n) for n in (101, 102, 103, 201, 301)])
     archive.add_ticks(111, 311)
     overwrite = "--strategy", "insert_overwrite"
-    assert "--force" in archive.replay(*overwrite, code=1).stderr
+    assert "--allow-shrink" in archive.replay(*overwrite, code=1).stderr
     assert len(target.rows()) == 5
 
     archive.add_ticks(112)
@@ -76,6 +77,12 @@ def test_an_overwrite_replaces_intervals_but_does_not_halve_them(firn, target, a
     assert values(target, "txn_id") == [(111,), (112,), (201,), (311,)]
     archive.replay(*overwrite, "--restate", "--partitions", "static", "--force")
     assert values(target, "txn_id") == [(111,), (112,), (311,)]
+
+
+@seldom_emulated
+@pytest.mark.usefixtures("target")
+class TestOverwrites(OverwriteChecks):
+    pass
 
 
 @seldom_emulated

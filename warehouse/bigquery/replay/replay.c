@@ -110,31 +110,48 @@ static enum status mirror(struct replayer *replayer, bool *changed, struct error
 
 struct census {
     const struct replay_batch *batch;
-    enum status verdict;
-    struct error *err;
+    int64_t *rows; /* For each interval. */
 };
 
-static bool read_census(void *context, const json_t *fields, const json_t *cells)
+static bool read_counts(void *context, const json_t *fields, const json_t *cells)
 {
     (void)fields;
     struct census *census = context;
     const struct replayed_interval *next = NULL;
-    for (size_t i = 0; census->verdict == STATUS_OK && (next = next_touched(census->batch, next));
-         i++) {
-        int64_t rows = member_number(json_array_get(cells, i), "v", 0);
-        census->verdict = replay_check_shrinkage(census->batch, next, rows, census->err);
-    }
+    for (size_t i = 0; (next = next_touched(census->batch, next)); i++)
+        census->rows[next - census->batch->intervals] =
+            member_number(json_array_get(cells, i), "v", 0);
     return false;
 }
 
-static enum status guard_overwrite(struct bigquery *table, const struct statement_plan *plan,
+static bool read_unmatched(void *context, const json_t *fields, const json_t *cells)
+{
+    (void)fields;
+    const struct overwrite_check *check = &((struct census *)context)->batch->check;
+    const char *event_id = bigquery_cell(cells, 0);
+    check->note_row(check->context, event_id ? view_of(event_id) : VIEW_NONE,
+                    member_number(json_array_get(cells, 1), "v", 0));
+    return true;
+}
+
+static enum status check_overwrite(struct bigquery *table, const struct statement_plan *plan,
                                    struct error *err)
 {
-    struct census census = {plan->batch, STATUS_OK, err};
-    char *sql = census_sql(plan);
-    enum status status = sql ? bigquery_query(table, sql, read_census, &census, err) : STATUS_OK;
-    free(sql);
-    return status == STATUS_OK ? census.verdict : status;
+    const struct replay_batch *batch = plan->batch;
+    if (batch->strategy != STRATEGY_OVERWRITE || !next_touched(batch, NULL))
+        return STATUS_OK;
+    struct census census = {batch, xcalloc(batch->interval_count, sizeof *census.rows)};
+    char *counts = census_sql(plan);
+    char *unmatched = batch->check.start(batch->check.context) ? unmatched_sql(plan) : NULL;
+    enum status status = bigquery_query(table, counts, read_counts, &census, err);
+    if (status == STATUS_OK && unmatched)
+        status = bigquery_query(table, unmatched, read_unmatched, &census, err);
+    if (status == STATUS_OK)
+        status = batch->check.approve(batch->check.context, census.rows, err);
+    free(unmatched);
+    free(counts);
+    free(census.rows);
+    return status;
 }
 
 /* If the turn is won, no other replay has changed the table since this looked. */
@@ -154,8 +171,8 @@ static enum status plan_turn(struct replayer *replayer, struct error *err)
         status = mirror(replayer, &changed, err);
 
     struct statement_plan plan = plan_of(replayer, replayer->mirrored);
-    if (status == STATUS_OK && batch->strategy == STRATEGY_OVERWRITE && !batch->forces)
-        status = guard_overwrite(replayer->table, &plan, err);
+    if (status == STATUS_OK)
+        status = check_overwrite(replayer->table, &plan, err);
     if (status == STATUS_OK)
         replayer->turn =
             ledger_next_turn(ledger, batch->ledger, json_text(record), change_sql(&plan));
@@ -304,6 +321,9 @@ static enum status explain(struct warehouse *warehouse, const struct replay_batc
     char *change = change_sql(&plan), *estimate = warehouse->created ? NULL : estimate_sql(&plan);
     int64_t bytes = 0;
     enum status status = estimate ? dry_run(table, estimate, &bytes, err) : STATUS_OK;
+    plan.staging = NULL;
+    if (status == STATUS_OK && !warehouse->created)
+        status = check_overwrite(table, &plan, err);
     json_object_update_new(
         out, json_pack("{sI ss*}", "scanned_bytes", (json_int_t)bytes, "sql", change));
     free(estimate);

@@ -24,6 +24,7 @@ struct lake_replay {
     /* The files whose rows are accounted for, each with the deletions that it had then. */
     struct map examined;
     bool is_prepared;
+    bool shows_rows;         /* To the check of an overwrite, so no file goes unread. */
     struct live_files files; /* Those that it was planned on. */
     VEC(const struct live_file *) removed;
     int64_t side_file; /* The id of the one that the last attempt wrote, or 0. */

@@ -1,7 +1,9 @@
 #include "warehouse/lake/replay/ledger.h"
 
+#include "base/clock.h"
 #include "base/json_members.h"
 #include "base/uuid.h"
+#include "warehouse/replay.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -10,75 +12,85 @@ enum { SIDE_FILE_VERSION = 1 };
 enum { ID_BITS = 53 }; /* Any reader of JSON keeps that many. */
 
 struct side_key {
-    char text[sizeof LEDGER_FOLDER + 32];
+    char text[96];
 };
 
-static struct side_key key_of(int64_t id)
+/* The name does not begin with a digit, so that no reader of a Delta log takes it for a version. */
+static struct side_key key_in(const char *protected_folder, int64_t id)
 {
     struct side_key key;
-    snprintf(key.text, sizeof key.text, LEDGER_FOLDER "/%" PRId64 ".json", id);
+    snprintf(key.text, sizeof key.text, "%s%s%" PRId64 ".json",
+             protected_folder ? protected_folder : LEDGER_FOLDER "/",
+             protected_folder ? "ledger-" : "", id);
     return key;
 }
 
-static enum status read_side_file(struct lake *lake, int64_t id, json_t **out, struct error *err)
+/* Where a side file is written. */
+static struct side_key key_of(const struct lake *lake, int64_t id)
 {
-    struct side_key key = key_of(id);
-    struct buf text = BUF_INIT;
+    return key_in(lake->format->protected_folder, id);
+}
+
+static enum status read_text(struct lake *lake, const char *key, struct buf *out, bool *found,
+                             struct error *err)
+{
     struct retry retry = {.policy = lake->retry};
     enum status status;
-    bool found;
     do {
-        text.len = 0;
-        status = lake->store->ops->read(lake->store, key.text, &text, &found, err);
+        out->len = 0;
+        status = lake->store->ops->read(lake->store, key, out, found, err);
     } while (retry_again(&retry, status, err));
+    return status;
+}
+
+/* `*out` is NULL if the file is missing. Otherwise it gets the members "id" and, if it has yet to
+ * be moved to the protected folder, "exposed". */
+static enum status read_side_file(struct lake *lake, int64_t id, json_t **out, struct error *err)
+{
+    struct side_key key = key_of(lake, id);
+    struct buf text = BUF_INIT;
+    bool found = false;
+    enum status status = read_text(lake, key.text, &text, &found, err);
+    bool is_exposed = status == STATUS_OK && !found && lake->format->protected_folder;
+    if (is_exposed) {
+        key = key_in(NULL, id);
+        status = read_text(lake, key.text, &text, &found, err);
+    }
     *out = status == STATUS_OK ? json_loadb(buf_view(&text).data, text.len, 0, NULL) : NULL;
     buf_release(&text);
-    int64_t version = member_number(*out, "version", 0);
-    if (status != STATUS_OK ||
-        (version == SIDE_FILE_VERSION && json_is_array(json_object_get(*out, "earlier")) &&
-         json_is_array(json_object_get(*out, "records"))))
+    if (status != STATUS_OK || !found)
         return status;
+    int64_t version = member_number(*out, "version", 0);
+    if (version == SIDE_FILE_VERSION && json_is_array(json_object_get(*out, "earlier")) &&
+        json_is_array(json_object_get(*out, "records"))) {
+        json_object_set_new(*out, "id", json_integer(id));
+        json_object_set_new(*out, "exposed", json_boolean(is_exposed));
+        return STATUS_OK;
+    }
 
     json_decref(*out);
     *out = NULL;
     bool is_newer = version > SIDE_FILE_VERSION;
     error_set(err, "the ledger file '%s' is %s", key.text,
-              !found     ? "missing"
-              : is_newer ? "of a later version of Firn"
-                         : "damaged");
-    error_hint(err, is_newer ? "upgrade Firn" : "restore it from a backup");
+              is_newer ? "of a later version of Firn" : "damaged");
+    error_hint(err, is_newer ? "upgrade Firn"
+                             : "restore it from a backup; or delete it, and a replay with the "
+                               "strategy merge starts the ledger anew");
     return STATUS_FATAL;
-}
-
-enum status lake_ledger_files(struct lake *lake, const json_t *marks,
-                              void (*visit)(void *context, const char *key), void *context,
-                              struct error *err)
-{
-    const char *mark;
-    json_t *id, *newest;
-    json_object_foreach ((json_t *)marks, mark, id) {
-        if (!view_starts(view_of(mark), VIEW(LEDGER_MARK_PREFIX)))
-            continue;
-        enum status status = read_side_file(lake, json_integer_value(id), &newest, err);
-        if (status != STATUS_OK)
-            return status;
-        const json_t *earlier = json_object_get(newest, "earlier");
-        for (size_t i = 0; i < json_array_size(earlier); i++)
-            visit(context, key_of(json_integer_value(json_array_get(earlier, i))).text);
-        visit(context, key_of(json_integer_value(id)).text);
-        json_decref(newest);
-    }
-    return STATUS_OK;
 }
 
 static enum status find_side_file(struct lake *lake, const json_t *cached, int64_t id, json_t **out,
                                   struct error *err)
 {
     *out = json_incref(member_item(cached, "files", "id", id));
-    enum status status = *out ? STATUS_OK : read_side_file(lake, id, out, err);
-    if (status == STATUS_OK)
-        json_object_set_new(*out, "id", json_integer(id));
-    return status;
+    return *out ? STATUS_OK : read_side_file(lake, id, out, err);
+}
+
+/* Stands in for all the side files of the ledger whose newest is `id`. The next one takes it in. */
+static json_t *lost_side_file(const struct lake *lake, int64_t id, int64_t missing)
+{
+    return json_pack("{sI s[{sI ss sI}]}", "id", (json_int_t)id, "records", "id", (json_int_t)id,
+                     "lost", key_of(lake, missing).text, "noticed_at", (json_int_t)clock_now());
 }
 
 /* Borrows the array of a ledger's side files, oldest first, from the lake's cache. */
@@ -89,13 +101,19 @@ static enum status load_side_files(struct lake *lake, const char *mark, json_t *
     json_t *files = *out = json_array(), *newest = NULL, *file;
     int64_t id = member_number(lake->marks, mark, 0);
     enum status status = id ? find_side_file(lake, cached, id, &newest, err) : STATUS_OK;
+    int64_t missing = newest ? 0 : id;
     const json_t *earlier = json_object_get(newest, "earlier");
-    for (size_t i = 0; i < json_array_size(earlier) && status == STATUS_OK; i++) {
-        status = find_side_file(lake, cached, json_integer_value(json_array_get(earlier, i)), &file,
-                                err);
+    for (size_t i = 0; i < json_array_size(earlier) && status == STATUS_OK && !missing; i++) {
+        int64_t earlier_id = json_integer_value(json_array_get(earlier, i));
+        status = find_side_file(lake, cached, earlier_id, &file, err);
+        missing = file ? 0 : earlier_id;
         json_array_append_new(files, file);
     }
     json_array_append_new(files, newest);
+    if (status == STATUS_OK && missing) {
+        json_array_clear(files);
+        json_array_append_new(files, lost_side_file(lake, id, missing));
+    }
     lake->ledgers = lake->ledgers ? lake->ledgers : json_object();
     json_object_set_new(lake->ledgers, mark, json_pack("{so}", "files", files));
     return status;
@@ -134,9 +152,54 @@ enum status lake_ledgers_read(struct lake *lake, const char *name, json_t **out,
     return STATUS_OK;
 }
 
+/* The cache remembers that a ledger was checked, but does not keep its records for that. */
+static enum status warn_if_lost(struct lake *lake, const char *mark, struct error *err)
+{
+    json_t *files;
+    if (json_object_get(lake->ledgers, mark))
+        return STATUS_OK;
+    enum status status = load_side_files(lake, mark, &files, err);
+    if (status == STATUS_OK && json_array_size(files) == 1)
+        ledger_warn_if_lost(records_of(files, 0));
+    json_object_set_new(lake->ledgers, mark, json_object());
+    return status;
+}
+
+static void visit_places(const struct lake *lake, const json_t *id,
+                         void (*visit)(void *context, const char *key), void *context)
+{
+    visit(context, key_of(lake, json_integer_value(id)).text);
+    visit(context, key_in(NULL, json_integer_value(id)).text);
+}
+
+enum status lake_ledger_files(struct lake *lake, const json_t *marks,
+                              void (*visit)(void *context, const char *key), void *context,
+                              struct error *err)
+{
+    const char *mark;
+    json_t *id, *newest = NULL;
+    json_object_foreach ((json_t *)marks, mark, id) {
+        if (!view_starts(view_of(mark), VIEW(LEDGER_MARK_PREFIX)))
+            continue;
+        enum status status = warn_if_lost(lake, mark, err);
+        if (status == STATUS_OK)
+            status = read_side_file(lake, json_integer_value(id), &newest, err);
+        if (status != STATUS_OK)
+            return status;
+        const json_t *earlier = json_object_get(newest, "earlier");
+        for (size_t i = 0; i < json_array_size(earlier); i++)
+            visit_places(lake, json_array_get(earlier, i), visit, context);
+        visit_places(lake, id, visit, context);
+        json_decref(newest);
+    }
+    return STATUS_OK;
+}
+
 static json_t *next_side_file(const json_t *files, json_t *record)
 {
-    size_t kept = json_array_size(files);
+    /* Exposed files are the oldest, so taking in all of them means taking in the first. */
+    bool moves = json_is_true(json_object_get(json_array_get(files, 0), "exposed"));
+    size_t kept = moves ? 0 : json_array_size(files);
     for (size_t count = 1; kept && json_array_size(records_of(files, kept - 1)) <= count;)
         count += json_array_size(records_of(files, --kept));
     json_t *earlier = json_array(), *records = records_from(files, kept);
@@ -157,7 +220,7 @@ enum status lake_ledger_append(struct lake *lake, const char *name, json_t *reco
         json_t *file = next_side_file(files, record);
         char *text = json_text(file);
         *id = (int64_t)(random_bits() >> (64 - ID_BITS)) | 1;
-        status = lake->store->ops->replace(lake->store, key_of(*id).text, view_of(text), err);
+        status = lake->store->ops->replace(lake->store, key_of(lake, *id).text, view_of(text), err);
         json_object_set_new(marks, mark, json_integer(*id));
         json_object_set_new(file, "id", json_integer(*id));
         json_array_append_new(files, file);
@@ -169,5 +232,5 @@ enum status lake_ledger_append(struct lake *lake, const char *name, json_t *reco
 
 void lake_ledger_discard(struct lake *lake, int64_t id)
 {
-    remove_unused(lake->store, key_of(id).text);
+    remove_unused(lake->store, key_of(lake, id).text);
 }

@@ -64,6 +64,11 @@ enum status matcher_init(struct matcher *matcher, const struct lake_replay *repl
             return fail(err, STATUS_CONFLICT, "its column '%s' was dropped", name);
         needed = field_with_child(arena, needed, leaves[i]);
     }
+    const struct field *event_id = field_child(columns, "event_id");
+    if (replay->shows_rows && event_id && type_has_bytes(event_id->type)) {
+        matcher->event_id = event_id;
+        needed = field_with_child(arena, needed, event_id);
+    }
     matcher->key = leaves;
     matcher->time = leaves[batch->key_count];
     matcher->reader =

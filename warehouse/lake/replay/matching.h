@@ -16,6 +16,7 @@ struct matcher {
     struct arena arena;
     struct lake_reader *reader;
     const struct field *time, **key;
+    const struct field *event_id; /* NULL unless rows are shown, and the table has the column. */
     struct buf scratch;
 };
 

@@ -10,13 +10,21 @@ struct removal {
     VEC(const struct live_file *) to_rewrite;
 };
 
+static void show_row(const struct matcher *matcher, const struct row *row)
+{
+    const struct overwrite_check *check = &matcher->replay->batch->check;
+    const struct cell *id = matcher->event_id ? row_find(row, matcher->event_id->handle) : NULL;
+    check->note_row(check->context, id && !cell_is_null(id) ? cell_view(id) : VIEW_NONE,
+                    row_find(row, matcher->time->handle)->integer);
+}
+
 static enum status count_file(struct removal *removal, struct matcher *matcher,
                               const struct live_file *file, struct error *err)
 {
     struct lake_replay *replay = removal->replay;
     const struct replayed_interval *first = replay->batch->intervals;
     const struct replayed_interval *within = file_lies_within(replay->batch, file);
-    if (within) {
+    if (within && !replay->shows_rows) {
         removal->rows[within - first] += file->row_count;
         vec_push(&replay->removed, file);
         return STATUS_OK;
@@ -28,6 +36,8 @@ static enum status count_file(struct removal *removal, struct matcher *matcher,
            match.row) {
         if (match.is_removed)
             removal->rows[match.interval - first]++;
+        if (match.is_removed && replay->shows_rows)
+            show_row(matcher, match.row);
         *(match.is_removed ? &loses_rows : &keeps_rows) = true;
     }
     if (loses_rows)
@@ -73,13 +83,15 @@ static enum status rewrite_files(const struct removal *removal, struct error *er
 enum status removal_prepare(struct lake_replay *replay, struct error *err)
 {
     const struct replay_batch *batch = replay->batch;
+    bool overwrites = batch->strategy == STRATEGY_OVERWRITE;
     struct removal removal = {replay, .rows = xcalloc(batch->interval_count, sizeof(int64_t))};
+    replay->shows_rows = overwrites && batch->check.start(batch->check.context);
     enum status status = count_files(&removal, err);
-    for (size_t i = 0; i < batch->interval_count && status == STATUS_OK; i++) {
+    for (size_t i = 0; i < batch->interval_count; i++)
         replay->effect.removed += removal.rows[i];
-        status = replay_check_shrinkage(batch, &batch->intervals[i], removal.rows[i], err);
-    }
-    if (status == STATUS_OK && removal.to_rewrite.count)
+    if (status == STATUS_OK && overwrites)
+        status = batch->check.approve(batch->check.context, removal.rows, err);
+    if (status == STATUS_OK && removal.to_rewrite.count && replay->lake->access == TABLE_WRITE)
         status = rewrite_files(&removal, err);
     vec_release(&removal.to_rewrite);
     free(removal.rows);

@@ -43,16 +43,18 @@ static struct file_query query_of(const struct replay_batch *batch)
 static enum status explain(struct warehouse *warehouse, const struct replay_batch *batch,
                            json_t *out, struct error *err)
 {
-    struct file_query query = query_of(batch);
-    struct live_files files = {0};
+    struct lake_replay trial = {(struct lake *)warehouse, batch, .query = query_of(batch)};
     enum status status =
-        reads_rows(batch) ? lake_files((struct lake *)warehouse, &query, &files, err) : STATUS_OK;
+        reads_rows(batch) ? lake_files(trial.lake, &trial.query, &trial.files, err) : STATUS_OK;
+    if (status == STATUS_OK && batch->strategy == STRATEGY_OVERWRITE && trial.files.count)
+        status = removal_prepare(&trial, err);
     int64_t bytes = 0;
-    VEC_EACH (file, &files)
-        if (file_may_match(batch, file) && !file_lies_within(batch, file))
+    VEC_EACH (file, &trial.files)
+        if (file_may_match(batch, file) && (trial.shows_rows || !file_lies_within(batch, file)))
             bytes += file->size_bytes;
     json_object_set_new(out, "scanned_bytes", json_integer(bytes));
-    live_files_release(&files);
+    vec_release(&trial.removed);
+    live_files_release(&trial.files);
     return status;
 }
 
