@@ -95,6 +95,7 @@ static struct cast compile(struct arena *arena, const struct field *merged, cons
         .handle = stored ? stored->handle : 0,
         .required = (own ? own : merged)->required,
         .takes_anything = merged->type == TYPE_JSON || (legacy && merged->type == TYPE_STRING),
+        .is_parsed_json = stored && stored->type == TYPE_JSON,
         .field = within(arena, merged, stored),
         .children = children,
         .child_count = merged->child_count,

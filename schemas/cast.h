@@ -22,6 +22,7 @@ struct cast {
     uint32_t handle;
     bool required;
     bool takes_anything; /* What is not a string is stored as JSON text. */
+    bool is_parsed_json; /* The table parses that text, and keeps its numbers in 64 bits. */
     const struct field *field;
 
     const struct cast *children;

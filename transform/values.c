@@ -226,9 +226,31 @@ static bool cast_list(struct caster *caster, struct lexer *lexer, const struct c
     return true;
 }
 
+static bool has_only_64_bit_numbers(struct lexer *lexer)
+{
+    char first = lex_peek(lexer);
+    if (first != '{' && first != '[') {
+        struct view text = lex_skip(lexer);
+        return !starts_number(first) || number_fits_64_bits(text);
+    }
+    for (bool more = lex_first(lexer, first); more;
+         more = lex_next(lexer, first == '{' ? '}' : ']')) {
+        if (first == '{')
+            lex_key(lexer, NULL);
+        if (!has_only_64_bit_numbers(lexer))
+            return false;
+    }
+    return true;
+}
+
 static bool cast_to_json(struct caster *caster, struct lexer *lexer, const struct cast *cast)
 {
     struct arena *scratch = &caster->builder->scratch;
+    if (cast->is_parsed_json) {
+        struct lexer ahead = *lexer;
+        if (!has_only_64_bit_numbers(&ahead))
+            return reject(caster, cast, lex_peek(lexer));
+    }
     caster->text.len = 0;
     buf_add_json_compact(&caster->text, lexer, scratch);
     builder_add_text(caster->builder, cast->handle, arena_view(scratch, buf_view(&caster->text)));
@@ -291,6 +313,11 @@ void buf_add_misfit(struct buf *out, const struct misfit *misfit)
         buf_add_string(out, "the data is ");
     if (!misfit->found) {
         buf_add_string(out, "required, but missing or null");
+        return;
+    }
+    if (misfit->field->type == TYPE_JSON) {
+        buf_add_string(out, "JSON with a number that the table would refuse or round, because it "
+                            "fits neither a 64-bit integer nor a double");
         return;
     }
     buf_printf(out, "%s that does not fit ", kind_of_value(misfit->found));
