@@ -130,7 +130,7 @@ sweep:
 	@scripts/need-packages build interop
 	@$(MAKE) -s $(JOBS) all
 	FIRN=$(BUILD)/firn SWEEP=$(SWEEP) scripts/with-tools python -m pytest $(PYTEST_JOBS) \
-	    tests/cli/test_sweep.py tests/interop/test_catalog_sweep.py
+	    tests/cli/test_sweep.py tests/interop/test_catalog_sweep.py tests/interop/test_bigquery_sweep.py
 
 bench:
 	@scripts/need-packages build interop
