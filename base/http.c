@@ -1,11 +1,12 @@
 #include "base/http.h"
 
-#include "base/clock.h"
+#include "base/stop.h"
 #include "base/vec.h"
 #include "base/version.h"
 
 #include <ctype.h>
 #include <curl/curl.h>
+#include <stdatomic.h>
 
 enum { MAX_REDIRECTS = 5, MAX_HEADER_BYTES = 256 * 1024 };
 
@@ -14,6 +15,9 @@ struct http_client {
     pthread_cond_t returned;
     VEC(CURL *) idle; /* Each handle holds its connections open. */
     int unborn;       /* Handles that may still be made. */
+    /* A stop signal has ended a request that got no answer. Those that follow, such as the deletion
+     * of a dropped window's files, would only wait as long again. */
+    atomic_bool is_abandoned;
 };
 
 static void start_library(void)
@@ -154,11 +158,38 @@ struct view http_header(struct view headers, const char *name)
 }
 
 struct transfer {
+    struct http_client *client;
     const struct http_request *request;
     struct http_response *response;
     int64_t deadline;
     char cause[CURL_ERROR_SIZE];
+    int64_t began_at, last_heard_at;
+    curl_off_t moved; /* The bytes sent and received by then. */
 };
+
+static struct transfer transfer_begin(struct http_client *client,
+                                      const struct http_request *request,
+                                      struct http_response *response)
+{
+    int64_t now = clock_monotonic();
+    return (struct transfer){client,          request,
+                             response,        now + request->timeout_micros,
+                             .began_at = now, .last_heard_at = now};
+}
+
+/* libcurl calls this at least once a second, and ends the transfer unless it returns 0. */
+static int check_stop(void *context, curl_off_t to_receive, curl_off_t received, curl_off_t to_send,
+                      curl_off_t sent)
+{
+    (void)to_receive, (void)to_send;
+    struct transfer *transfer = context;
+    if (received + sent != transfer->moved)
+        transfer->last_heard_at = clock_monotonic();
+    transfer->moved = received + sent;
+    if (stop_abandons_request(transfer->began_at, transfer->last_heard_at))
+        transfer->client->is_abandoned = true;
+    return transfer->client->is_abandoned;
+}
 
 static size_t receive(char *bytes, size_t size, size_t count, void *context)
 {
@@ -227,6 +258,9 @@ static enum status exchange(CURL *curl, const char *url, struct transfer *transf
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, transfer);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, transfer->cause);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, check_stop);
+    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, transfer);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     if (request->stall_micros) {
         long seconds = request->stall_micros / MICROS_PER_SECOND;
         curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, seconds);
@@ -249,6 +283,8 @@ static enum status exchange(CURL *curl, const char *url, struct transfer *transf
 
     if (result == CURLE_OK || response->too_large)
         return STATUS_OK;
+    if (result == CURLE_ABORTED_BY_CALLBACK)
+        return fail(err, STATUS_RETRY, "stopped by a signal while the server did not answer");
     return fail(err, status_of(result), "%s",
                 transfer->cause[0] ? transfer->cause : curl_easy_strerror(result));
 }
@@ -257,7 +293,7 @@ enum status http_get(struct http_client *client, const struct http_request *requ
                      struct http_response *response, struct error *err)
 {
     CURL *curl = borrow_handle(client);
-    struct transfer transfer = {request, response, clock_monotonic() + request->timeout_micros, ""};
+    struct transfer transfer = transfer_begin(client, request, response);
     enum status status = exchange(curl, request->url, &transfer, err);
 
     /* Followed here, because libcurl would send our headers to any host. */
@@ -288,7 +324,7 @@ enum status http_send(struct http_client *client, const char *method,
                       struct http_response *response, struct error *err)
 {
     CURL *curl = borrow_handle(client);
-    struct transfer transfer = {request, response, clock_monotonic() + request->timeout_micros, ""};
+    struct transfer transfer = transfer_begin(client, request, response);
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method);
     curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L); /* It may be signed. */
     if (body.data) {

@@ -1,7 +1,7 @@
 #include "base/retry.h"
 
-#include "base/clock.h"
 #include "base/log.h"
+#include "base/stop.h"
 #include "base/uuid.h"
 
 #define LONGEST_DELAY MICROS_PER_MINUTE
@@ -16,12 +16,11 @@ int64_t retry_delay(int64_t first_micros, int failures)
 
 bool retry_again(struct retry *retry, enum status status, const struct error *err)
 {
-    if (status != STATUS_RETRY || ++retry->failures >= retry->policy.attempts)
+    if (status != STATUS_RETRY || ++retry->failures >= retry->policy.attempts || is_stopping())
         return false;
     int64_t delay = retry_delay(retry->policy.delay_micros, retry->failures);
     log_warning("%s; trying again in %.1f s", err->text, (double)delay / MICROS_PER_SECOND);
     if (retry->policy.wait)
         return retry->policy.wait(retry->policy.context, err, delay);
-    clock_sleep(delay);
-    return true;
+    return sleep_unless_stopped(delay);
 }

@@ -23,7 +23,8 @@ struct retry {
     int failures;
 };
 
-/* On STATUS_RETRY with attempts left: warns, waits and returns true. */
+/* On STATUS_RETRY with attempts left: warns, waits and returns true. A stop signal makes it false.
+ */
 bool retry_again(struct retry *retry, enum status status, const struct error *err);
 /* The wait after this many failures in a row: doubling, capped, and jittered so that instances
  * that failed together do not return together. */

@@ -1,4 +1,5 @@
 #include "base/log.h"
+#include "base/stop.h"
 #include "base/version.h"
 #include "loader/commands/command.h"
 
@@ -104,6 +105,7 @@ int main(int argc, char **argv)
         print_overview(stderr);
         return EXIT_USAGE;
     }
+    stop_init();
     signal(SIGXFSZ, SIG_IGN); /* A limit on file size becomes an ordinary write error. */
 
     struct error err = ERROR_INIT;

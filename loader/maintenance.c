@@ -2,10 +2,11 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "loader/stream/supervisor.h"
+#include "base/stop.h"
 #include "loader/upkeep.h"
 
-#define NAP_MICROS (100 * MICROS_PER_MILLI)
+#include <stdatomic.h>
+
 #define FAILURE_DELAY MICROS_PER_MINUTE
 
 static pthread_t thread;
@@ -78,8 +79,8 @@ void maintenance_after(const struct job *job, const struct options *options)
 static bool nap(void *context, const struct error *cause, int64_t micros)
 {
     (void)context, (void)cause;
-    for (; micros > 0 && !must_stop(); micros -= NAP_MICROS)
-        clock_sleep(MIN(micros, NAP_MICROS));
+    for (; micros > 0 && !must_stop(); micros -= STOP_POLL_MICROS)
+        clock_sleep(MIN(micros, STOP_POLL_MICROS));
     return !must_stop();
 }
 

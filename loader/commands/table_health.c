@@ -1,8 +1,8 @@
 #include "loader/commands/table_health.h"
 
 #include "base/json_members.h"
+#include "base/stop.h"
 #include "loader/output.h"
-#include "loader/stream/supervisor.h"
 #include "loader/upkeep.h"
 
 #include <inttypes.h>

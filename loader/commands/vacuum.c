@@ -1,7 +1,7 @@
+#include "base/stop.h"
 #include "loader/commands/command.h"
 #include "loader/config/units.h"
 #include "loader/output.h"
-#include "loader/stream/supervisor.h"
 #include "loader/upkeep.h"
 
 #include <inttypes.h>

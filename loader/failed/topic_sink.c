@@ -1,3 +1,4 @@
+#include "base/stop.h"
 #include "loader/failed/sink.h"
 #include "loader/kafka/client.h"
 #include "transform/failed_event.h"
@@ -37,6 +38,17 @@ static void on_delivery(rd_kafka_t *kafka, const rd_kafka_message_t *message, vo
     }
 }
 
+/* Waits for every report, which 'message.timeout.ms' bounds. Purged messages count as undelivered.
+ */
+static void await_reports(struct topic_sink *sink)
+{
+    rd_kafka_t *kafka = sink->client.kafka;
+    int64_t began_at = clock_monotonic();
+    while (rd_kafka_flush(kafka, POLL_MILLIS) == RD_KAFKA_RESP_ERR__TIMED_OUT)
+        if (stop_abandons_request(began_at, began_at))
+            rd_kafka_purge(kafka, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
+}
+
 static void publish(struct topic_sink *sink, struct view event)
 {
     rd_kafka_message_t message = {.payload = (void *)event.data, .len = event.len};
@@ -45,8 +57,10 @@ static void publish(struct topic_sink *sink, struct view event)
             rd_kafka_producev(sink->client.kafka, RD_KAFKA_V_TOPIC(sink->topic),
                               RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
                               RD_KAFKA_V_VALUE(message.payload, message.len), RD_KAFKA_V_END);
-        rd_kafka_poll(sink->client.kafka,
-                      message.err == RD_KAFKA_RESP_ERR__QUEUE_FULL ? POLL_MILLIS : 0);
+        if (message.err == RD_KAFKA_RESP_ERR__QUEUE_FULL)
+            await_reports(sink);
+        else
+            rd_kafka_poll(sink->client.kafka, 0);
     } while (message.err == RD_KAFKA_RESP_ERR__QUEUE_FULL);
     on_delivery(sink->client.kafka, &message, &sink->client);
 }
@@ -66,10 +80,10 @@ static void release_events(struct events *events)
     vec_release(events);
 }
 
-/* Waits for every report, which 'message.timeout.ms' bounds. Returns whether a size was refused. */
+/* Waits for every report. Returns whether a size was refused. */
 static bool is_refused(struct topic_sink *sink)
 {
-    rd_kafka_flush(sink->client.kafka, -1);
+    await_reports(sink);
     bool refused = sink->too_large.count > 0;
     release_events(&sink->too_large);
     return refused;
@@ -79,7 +93,7 @@ static bool is_refused(struct topic_sink *sink)
  * refused event gets a chance by itself. */
 static void publish_refused(struct topic_sink *sink)
 {
-    rd_kafka_flush(sink->client.kafka, -1);
+    await_reports(sink);
     struct events refused = sink->too_large;
     sink->too_large = (struct events){0};
     VEC_EACH (event, &refused) {

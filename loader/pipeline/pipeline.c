@@ -1,6 +1,6 @@
 #include "loader/pipeline/pipeline.h"
 
-#include "base/clock.h"
+#include "base/stop.h"
 #include "loader/output.h"
 #include "loader/pipeline/pool.h"
 #include "transform/plain.h"
@@ -228,8 +228,7 @@ static bool pause_commit(void *context, int64_t micros)
     struct retry_policy policy = ((struct pipeline *)context)->config->retry;
     if (policy.wait)
         return policy.wait(policy.context, NULL, micros);
-    clock_sleep(micros);
-    return true;
+    return sleep_unless_stopped(micros);
 }
 
 /* Their events were counted as loaded. */

@@ -1,39 +1,14 @@
 #include "loader/stream/supervisor.h"
 
-#include "base/clock.h"
 #include "base/log.h"
 
-#include <signal.h>
-
-#define NAP_MICROS (100 * MICROS_PER_MILLI)
-
-static atomic_bool stop_requested;
-
-static void request_stop(int number)
+static bool wait_on_purpose(const struct supervisor *supervisor, int64_t micros)
 {
-    (void)number;
-    stop_requested = true;
-}
-
-void catch_stop_signals(void)
-{
-    struct sigaction action = {.sa_handler = request_stop, .sa_flags = SA_RESTART | SA_RESETHAND};
-    sigaction(SIGTERM, &action, NULL);
-    sigaction(SIGINT, &action, NULL);
-    signal(SIGPIPE, SIG_IGN);
-}
-
-bool is_stopping(void)
-{
-    return stop_requested;
-}
-
-static void sleep_unless_stopped(const struct supervisor *supervisor, int64_t micros)
-{
-    for (; micros > 0 && !is_stopping(); micros -= NAP_MICROS) {
+    for (; micros > 0 && !is_stopping(); micros -= STOP_POLL_MICROS) {
         monitor_progress(supervisor->monitor, 0); /* Waiting on purpose is not being stuck. */
-        clock_sleep(MIN(micros, NAP_MICROS));
+        clock_sleep(MIN(micros, STOP_POLL_MICROS));
     }
+    return !is_stopping();
 }
 
 static bool wait_to_retry(void *context, const struct error *cause, int64_t micros)
@@ -43,8 +18,7 @@ static bool wait_to_retry(void *context, const struct error *cause, int64_t micr
         supervisor->failures++;
         monitor_trouble(supervisor->monitor, STATUS_RETRY, cause);
     }
-    sleep_unless_stopped(supervisor, micros);
-    return !is_stopping();
+    return wait_on_purpose(supervisor, micros);
 }
 
 struct retry_policy supervisor_retry_policy(struct supervisor *supervisor)
@@ -73,7 +47,7 @@ bool supervisor_endure(struct supervisor *supervisor, enum status status, const 
     if (!is_stopping())
         log_note("what was not committed will be read again, in %.1f s",
                  (double)delay / MICROS_PER_SECOND);
-    sleep_unless_stopped(supervisor, delay);
+    wait_on_purpose(supervisor, delay);
     return true;
 }
 

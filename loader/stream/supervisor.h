@@ -1,6 +1,7 @@
-/* What a long-running loader does about faults and signals. There is one in a process. */
+/* What a long-running loader does about faults. There is one in a process. */
 #ifndef LOADER_STREAM_SUPERVISOR_H
 #define LOADER_STREAM_SUPERVISOR_H
+#include "base/stop.h"
 #include "loader/monitor/monitor.h"
 
 #include <stdatomic.h>
@@ -11,10 +12,6 @@ struct supervisor {
     bool gives_up;           /* It has an end to reach, and someone waits for it. */
     atomic_int failures;     /* Since things last went well. */
 };
-
-/* From now on, SIGTERM and SIGINT ask the loader to stop. A second one ends it at once. */
-void catch_stop_signals(void);
-bool is_stopping(void);
 
 /* For the parts that retry by themselves: their waits show as trouble, and a stop cuts them short.
  */

@@ -1,8 +1,8 @@
 #include "warehouse/lake/lake.h"
 
 #include "base/calendar.h"
-#include "base/clock.h"
 #include "base/json_members.h"
+#include "base/stop.h"
 #include "base/uuid.h"
 #include "warehouse/discard.h"
 #include "warehouse/lake/commit.h"
@@ -13,6 +13,7 @@
 #include "warehouse/lake/upkeep/upkeep.h"
 
 enum { DEFAULT_FILE_BYTES = 512 << 20, MAX_LOST_RACES = 1000, LONGEST_PAUSE_MILLIS = 200 };
+enum { LOST_RACES_WHEN_STOPPING = 20 };
 
 enum status lake_unlock(struct lake *lake, enum status status, const char *action,
                         struct error *err)
@@ -45,6 +46,9 @@ enum status lake_update(struct lake *lake, lake_attempt *attempt, void *context,
             losses++;
             int64_t longest = MIN(losses * 5, LONGEST_PAUSE_MILLIS) * MICROS_PER_MILLI;
             clock_sleep((int64_t)(random_bits() % (uint64_t)longest));
+            if (losses >= LOST_RACES_WHEN_STOPPING && is_stopping())
+                return fail(err, STATUS_RETRY,
+                            "stopped by a signal while other writers were first");
         } else if (!retry_again(&retry, status, err)) {
             return status;
         }

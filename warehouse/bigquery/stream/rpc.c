@@ -1,7 +1,7 @@
 #include "warehouse/bigquery/stream/rpc.h"
 
 #include "base/alloc.h"
-#include "base/clock.h"
+#include "base/stop.h"
 #include "base/version.h"
 
 #include <grpc/byte_buffer_reader.h>
@@ -23,6 +23,7 @@ struct rpc_call {
     grpc_metadata_array reply_headers;
     grpc_byte_buffer *request; /* NULL unless a reply is awaited. */
     grpc_byte_buffer *reply;
+    int64_t sent_at;
     bool has_begun;
 };
 
@@ -114,11 +115,15 @@ struct rpc_call *rpc_call_new(struct rpc_channel *channel, const char *method,
     return call;
 }
 
-/* Waits for the call's one batch of operations. False if the deadline made it cancel the call. */
-static bool complete(struct rpc_call *call, gpr_timespec deadline)
+/* Waits for the call's one batch of operations. False if the deadline or a stop signal made it
+ * cancel the call. */
+static bool complete(struct rpc_call *call, int64_t deadline)
 {
-    if (grpc_completion_queue_pluck(call->queue, call, deadline, NULL).type == GRPC_OP_COMPLETE)
-        return true;
+    do {
+        gpr_timespec until = to_grpc_time(MIN(deadline, clock_monotonic() + STOP_POLL_MICROS));
+        if (grpc_completion_queue_pluck(call->queue, call, until, NULL).type == GRPC_OP_COMPLETE)
+            return true;
+    } while (clock_monotonic() < deadline && !stop_abandons_request(call->sent_at, call->sent_at));
     grpc_call_cancel_with_status(call->call, GRPC_STATUS_DEADLINE_EXCEEDED, "no answer in time",
                                  NULL);
     grpc_completion_queue_pluck(call->queue, call, gpr_inf_future(GPR_CLOCK_MONOTONIC), NULL);
@@ -137,7 +142,7 @@ void rpc_call_free(struct rpc_call *call)
     if (!call)
         return;
     if (call->request)
-        complete(call, gpr_inf_past(GPR_CLOCK_MONOTONIC));
+        complete(call, 0);
     forget_exchange(call);
     grpc_call_unref(call->call);
     for (size_t i = 0; i < call->header_count; i++) {
@@ -169,6 +174,7 @@ void rpc_send(struct rpc_call *call, struct buf *request, bool is_last)
     if (is_last)
         *op++ = (grpc_op){.op = GRPC_OP_SEND_CLOSE_FROM_CLIENT};
     call->has_begun = true;
+    call->sent_at = clock_monotonic();
     /* Only a header that HTTP does not allow can make it refuse. */
     if (grpc_call_start_batch(call->call, ops, (size_t)(op - ops), call, NULL) != GRPC_CALL_OK)
         forget_exchange(call);
@@ -190,7 +196,7 @@ static bool copy_message(grpc_byte_buffer *message, struct buf *out)
     return true;
 }
 
-static void read_ending(struct rpc_call *call, gpr_timespec deadline, struct rpc_reply *reply)
+static void read_ending(struct rpc_call *call, int64_t deadline, struct rpc_reply *reply)
 {
     grpc_metadata_array trailers = {0};
     grpc_slice message = grpc_empty_slice();
@@ -218,8 +224,7 @@ void rpc_await(struct rpc_call *call, int64_t deadline, struct rpc_reply *reply)
     if (!call->request)
         grpc_call_cancel_with_status(call->call, GRPC_STATUS_UNAUTHENTICATED,
                                      "a header has characters that HTTP does not allow", NULL);
-    if (!call->request || !complete(call, to_grpc_time(deadline)) ||
-        !copy_message(call->reply, &reply->body))
-        read_ending(call, to_grpc_time(deadline), reply);
+    if (!call->request || !complete(call, deadline) || !copy_message(call->reply, &reply->body))
+        read_ending(call, deadline, reply);
     forget_exchange(call);
 }

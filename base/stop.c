@@ -1,0 +1,63 @@
+#include "base/stop.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+#define SILENCE_OF_EARLIER_REQUEST (1500 * MICROS_PER_MILLI)
+#define SILENCE_OF_LATER_REQUEST (10 * MICROS_PER_SECOND)
+
+enum { EXIT_BY_SIGNAL = 128 };
+
+static atomic_bool is_graceful;
+static _Atomic int64_t stop_asked_at; /* 0 until then. */
+
+static void on_signal(int number)
+{
+    if (is_graceful && !stop_asked_at) {
+        stop_asked_at = clock_monotonic();
+        return;
+    }
+    signal(number, SIG_DFL);
+    raise(number);
+    _exit(EXIT_BY_SIGNAL + number); /* Only a container's first process gets here. */
+}
+
+static void install_handler(void)
+{
+    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART | SA_NODEFER};
+    sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGINT, &action, NULL);
+}
+
+void stop_init(void)
+{
+    if (getpid() == 1)
+        install_handler();
+}
+
+void catch_stop_signals(void)
+{
+    is_graceful = true;
+    install_handler();
+    signal(SIGPIPE, SIG_IGN);
+}
+
+bool is_stopping(void)
+{
+    return stop_asked_at != 0;
+}
+
+bool sleep_unless_stopped(int64_t micros)
+{
+    for (; micros > 0 && !is_stopping(); micros -= STOP_POLL_MICROS)
+        clock_sleep(MIN(micros, STOP_POLL_MICROS));
+    return !is_stopping();
+}
+
+bool stop_abandons_request(int64_t began_at, int64_t last_heard_at)
+{
+    int64_t asked_at = stop_asked_at;
+    int64_t patience = began_at < asked_at ? SILENCE_OF_EARLIER_REQUEST : SILENCE_OF_LATER_REQUEST;
+    return asked_at && clock_monotonic() - last_heard_at > patience;
+}

@@ -1,0 +1,24 @@
+/* Stopping on SIGTERM and SIGINT. Every long wait goes through this module, so that no command
+ * sleeps through a signal. All functions are thread-safe. */
+#ifndef BASE_STOP_H
+#define BASE_STOP_H
+#include "base/clock.h"
+
+/* Makes these signals end the process even when it is a container's first process, for which the
+ * kernel ignores a signal that has no handler. */
+void stop_init(void);
+/* From now on the first signal only asks the command to stop. A second one ends the process. */
+void catch_stop_signals(void);
+bool is_stopping(void);
+
+/* Returns false, early, if a stop is asked for. */
+bool sleep_unless_stopped(int64_t micros);
+
+/* How often a wait should ask whether to stop. */
+#define STOP_POLL_MICROS (100 * MICROS_PER_MILLI)
+
+/* Whether a stopping command should give up on a request that has been silent for too long. A
+ * request that began after the signal gets more time, since it belongs to the last commit. Both
+ * times are on the monotonic clock. */
+bool stop_abandons_request(int64_t began_at, int64_t last_heard_at);
+#endif
