@@ -9,6 +9,7 @@ static const struct {
     const char *name;
     const char *value; /* NULL for a flag. */
     const char *help;
+    bool is_repeatable;
 } table[OPTION_COUNT] = {
     [OPTION_TABLE] = {"--table", "WHERE", "Folder, bucket or bigquery://PROJECT/DATASET/TABLE"},
     [OPTION_CATALOG] = {"--catalog", "URL", "An Iceberg REST catalog; --table is NAMESPACE.TABLE"},
@@ -16,7 +17,7 @@ static const struct {
     [OPTION_PARTITION_BY] = {"--partition-by", "SPEC",
                              "Partition by this; default day(load_tstamp)"},
     [OPTION_CLUSTER_BY] = {"--cluster-by", "A,B", "The table's clustering or sort order"},
-    [OPTION_IGLU] = {"--iglu", "WHERE", "A registry: folder, URL or 'central'; repeatable"},
+    [OPTION_IGLU] = {"--iglu", "WHERE", "A registry: folder, URL or 'central'; repeatable", true},
     [OPTION_IGLU_CONFIG] = {"--iglu-config", "FILE", "An Iglu resolver configuration"},
     [OPTION_SCHEMA] = {"--schema", "KEY", "Events are plain JSON objects of this schema"},
     [OPTION_ID_FIELD] = {"--id-field", "PATH", "Where in a JSON event's data its id is"},
@@ -30,7 +31,7 @@ static const struct {
     [OPTION_PARTITION] = {"--partition", "N", "Only this partition"},
     [OPTION_FROM] = {"--from", "TIME", "Where the first interval begins"},
     [OPTION_TO] = {"--to", "TIME", "Where the last interval ends"},
-    [OPTION_PATH] = {"--path", "PATTERN", "Only files near the range, as 'run=%Y-%m-%d*'"},
+    [OPTION_PATH] = {"--path", "PATTERN", "Only files near the range, as 'run=%Y-%m-%d*'", true},
     [OPTION_ARCHIVE] = {"--archive", "WHERE", "Only what was replayed from this archive"},
     [OPTION_INTERVAL] = {"--interval", "UNIT", "hour, day (the default) or month"},
     [OPTION_TIME_COLUMN] = {"--time-column", "NAME", "The events' time; default collector_tstamp"},
@@ -73,12 +74,14 @@ static const struct {
     [OPTION_SOURCE] = {"--source", "SQL", "The table, as the engine names it after FROM"},
     [OPTION_PORT] = {"--port", "N", "Default: monitoring.healthProbe.port"},
     [OPTION_AGAINST] = {"--against", "BASE", "What is published: a Git ref, a folder or a URL"},
-    [OPTION_SKIP_CHECKS] = {"--skip-checks", "A,B", "Leave out these checks; not those of errors"},
-    [OPTION_SKIP_SCHEMAS] = {"--skip-schemas", "KEY,KEY", "Report nothing in these schemas"},
+    [OPTION_SKIP_CHECKS] = {"--skip-checks", "A,B", "Leave out these checks; not those of errors",
+                            true},
+    [OPTION_SKIP_SCHEMAS] = {"--skip-schemas", "KEY,KEY", "Report nothing in these schemas", true},
     [OPTION_STRICT] = {"--strict", NULL, "Fail on any finding, not only on errors"},
     [OPTION_OUTPUT] = {"--output", "FORM", "text, github, sarif or json"},
     [OPTION_CONFIG] = {"--config", "FILE", "Settings, in HOCON or JSON"},
-    [OPTION_SET] = {"--set", "KEY=VALUE", "One setting, which wins over the file; repeatable"},
+    [OPTION_SET] = {"--set", "KEY=VALUE", "One setting, which wins over the file; repeatable",
+                    true},
     [OPTION_JSON] = {"--json", NULL, "Print the result as JSON"},
     [OPTION_LOG_FORMAT] = {"--log-format", "text|json", "The form of messages on standard error"},
     [OPTION_HELP] = {"--help", NULL, "Print this help"},
@@ -115,6 +118,10 @@ static enum status take_option(struct options *out, const enum option *allowed, 
             return fail(err, STATUS_USAGE, "%s needs a value: %s", table[option].name,
                         table[option].value);
     }
+    const char *earlier = option_value(out, option);
+    if (earlier && strcmp(earlier, value) != 0 && !table[option].is_repeatable)
+        return fail(err, STATUS_USAGE, "%s is given twice with different values, but takes one",
+                    table[option].name);
     vec_push(&out->given[option], value);
     return STATUS_OK;
 }
