@@ -1,4 +1,4 @@
-/* The hash of in-memory tables. It is never stored. */
+/* The hash of in-memory tables, which is never stored; and XXH3 itself. */
 #ifndef BASE_HASH_H
 #define BASE_HASH_H
 #include "base/view.h"

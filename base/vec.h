@@ -14,6 +14,10 @@
         VEC_MEMBERS(type);                                                                         \
     }
 
+struct strings {
+    VEC_MEMBERS(const char *);
+};
+
 /* Makes room for `extra` more items, which may move the others. */
 #define vec_reserve(vec, extra)                                                                    \
     (likely((vec)->items && (vec)->capacity - (vec)->count >= (size_t)(extra))                     \

@@ -77,7 +77,7 @@ static enum status open_named_sink(const struct options *options, struct sink **
     if (!bad.topic)
         return STATUS_OK;
     if (!bad.brokers)
-        bad.brokers = setup_input(options).brokers;
+        bad.brokers = setup_brokers(options);
     if (!bad.brokers)
         return fail(err, STATUS_USAGE,
                     "'output.bad.topicName' needs 'output.bad.bootstrapServers'");
@@ -103,6 +103,7 @@ enum status job_open(struct job *job, const struct options *options, struct retr
     job->as_json = option_value(options, OPTION_JSON);
     job->started_at = clock_monotonic();
     config->retry = retry;
+    config->is_stream = job->streaming;
 
     enum status status = read_options(config, options, err);
     if (status == STATUS_OK)

@@ -23,7 +23,7 @@ static const struct {
     [OPTION_ID_FIELD] = {"--id-field", "PATH", "Where in a JSON event's data its id is"},
     [OPTION_TIME_FIELD] = {"--time-field", "PATH", "Where in a JSON event's data its time is"},
     [OPTION_BROKERS] = {"--brokers", "HOST:PORT,...", "The Kafka brokers"},
-    [OPTION_TOPIC] = {"--topic", "NAME", "The topic to consume"},
+    [OPTION_TOPIC] = {"--topic", "NAME", "A topic to consume; repeatable for run", true},
     [OPTION_START] = {"--start", "WHEN", "With no offsets yet: earliest, latest or a time"},
     [OPTION_UNTIL_CAUGHT_UP] = {"--until-caught-up", NULL,
                                 "Exit once what the topic now holds is loaded"},

@@ -79,10 +79,6 @@ enum option {
     OPTION_COUNT,
 };
 
-struct strings {
-    VEC_MEMBERS(const char *);
-};
-
 /* Strings point into argv. */
 struct options {
     struct strings arguments;

@@ -120,21 +120,24 @@ enum status setup_streamed_table(const struct options *options, enum table_acces
     return open_table(options, access, USE_STREAM, options->settings.transient_retry, out, err);
 }
 
-struct kafka_settings setup_input(const struct options *options)
+const char *setup_brokers(const struct options *options)
 {
-    struct kafka_settings input = options->settings.input;
     const char *brokers = option_value(options, OPTION_BROKERS);
-    const char *topic = option_value(options, OPTION_TOPIC);
-    input.brokers = brokers ? brokers : input.brokers;
-    input.topic = topic ? topic : input.topic;
-    return input;
+    return brokers ? brokers : options->settings.input.brokers;
 }
 
-enum status setup_check_input(const struct kafka_settings *input, struct error *err)
+enum status setup_input(const struct options *options, struct kafka_input *out, struct error *err)
 {
-    if (input->brokers && input->topic)
+    *out = (struct kafka_input){.settings = options->settings.input};
+    out->settings.brokers = setup_brokers(options);
+    VEC_EACH (topic, &options->given[OPTION_TOPIC])
+        if (topic_index(&out->topics, *topic) == out->topics.count)
+            vec_push(&out->topics, *topic);
+    if (!out->topics.count && out->settings.topic)
+        vec_push(&out->topics, out->settings.topic);
+    if (out->settings.brokers && out->topics.count)
         return STATUS_OK;
-    error_set(err, "no Kafka %s named", input->brokers ? "topic was" : "brokers were");
+    error_set(err, "no Kafka %s named", out->settings.brokers ? "topic was" : "brokers were");
     error_hint(err, "give --brokers and --topic, or set 'input.bootstrapServers' and "
                     "'input.topicName'");
     return STATUS_USAGE;

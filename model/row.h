@@ -11,6 +11,7 @@
 #ifndef MODEL_ROW_H
 #define MODEL_ROW_H
 #include "model/field.h"
+#include "model/shard.h"
 
 #define CELL_NULL UINT32_MAX
 
@@ -29,7 +30,7 @@ struct cell {
 
 /* Where a row's event was read, and what its reader knows it by. */
 struct row_source {
-    int32_t partition;
+    struct shard shard;
     uint32_t index; /* Among the events of its message. */
     int64_t offset;
     uint64_t ticket;

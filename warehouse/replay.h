@@ -73,10 +73,15 @@ struct replay_batch {
 /* Warns if the records have been lost, and no replay has started the ledger anew. */
 void ledger_warn_if_lost(const json_t *records);
 
+/* The progress of the slowest topic that streams into the table. */
 struct stream_progress {
-    bool exists;  /* A stream writes to the table, or has. */
-    int64_t time; /* It has committed the events from before this; or 0 if that is unknown. */
+    bool exists;     /* A stream writes to the table, or has. */
+    int64_t time;    /* It has committed the events from before this; or 0 if that is unknown. */
+    char topic[256]; /* Its name, for messages; empty if that is unknown. */
 };
+
+/* Takes in one more topic. `progress` starts zeroed. */
+void stream_progress_add(struct stream_progress *progress, struct view topic, int64_t time);
 
 /* All but `begin` also work in a preview, even of a table that does not exist. */
 struct replay_ops {

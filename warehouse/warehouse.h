@@ -60,7 +60,7 @@ struct writer_ops {
 
 /* The next offset to read in one Kafka partition. */
 struct position {
-    int32_t partition;
+    struct shard shard;
     int64_t offset;
 };
 
@@ -71,9 +71,31 @@ struct positions {
 /* A commit moves a partition from the offset that it expects the table to hold, which may be
  * OFFSET_NONE, to a new one. Only a reset moves it to OFFSET_NONE. */
 struct advance {
-    int32_t partition;
+    struct shard shard;
     int64_t from, to;
 };
+
+/* One message of a topic. A topic that was recreated has another message in its place. */
+struct fingerprint {
+    int32_t partition;
+    uint32_t digest; /* 0 for no fingerprint. */
+    int64_t offset;
+};
+
+/* What a table stores about a topic, besides its offsets. */
+struct topic_state {
+    const char *topic;
+    int64_t event_time; /* The watermark: the topic's events from before it are committed. Or 0. */
+    struct fingerprint fingerprint;
+};
+
+/* Members of `news` that are 0 leave those of `state` alone. */
+static inline void topic_state_update(struct topic_state *state, const struct topic_state *news)
+{
+    state->event_time = MAX(state->event_time, news->event_time);
+    if (news->fingerprint.digest)
+        state->fingerprint = news->fingerprint;
+}
 
 /* A row that the table will never take. */
 struct refusal {
@@ -96,7 +118,7 @@ struct committer {
 
 /* A partition that an instance takes over, and how far its owners have come. */
 struct claim {
-    int32_t partition;
+    struct shard shard;
     int64_t offset;
     uint32_t skipped; /* The events of the message at `offset` that are done with. */
     const char *note; /* That was stored with the offset, or NULL. */
@@ -105,11 +127,13 @@ struct claim {
 
 struct commit {
     const char *operation; /* For the history: "load", "run". */
-    const char *topic;     /* NULL without advances. */
     const struct advance *advances;
     size_t advance_count;
-    bool resets; /* The user chose these offsets, so a rollback does not stand in their way. */
-    int64_t event_time; /* How far a stream has come, as `struct stream_progress` tells; or 0. */
+    const struct topic_state *topics; /* News, as for topic_state_update. */
+    size_t topic_count;
+    /* The user chose these offsets, so a rollback does not stand in their way, and `topics` replace
+     * what the table has. */
+    bool resets;
     const struct committer *committer; /* The pipeline sets it. */
 };
 
@@ -126,17 +150,19 @@ struct warehouse_ops {
     /* The root struct of the table's columns as they are now, copied into `arena`. */
     enum status (*columns)(struct warehouse *warehouse, struct arena *arena,
                            const struct field **out, struct error *err);
-    /* Replaces `out` with the partitions of `topic` that have an offset now, in order. Sets
+    /* Replaces `out` with the partitions of `topics` that have an offset now, in order. Sets
      * `*rolled_back` if another engine has since undone the commit that stored them. */
-    enum status (*positions)(struct warehouse *warehouse, const char *topic, struct positions *out,
-                             bool *rolled_back, struct error *err);
+    enum status (*positions)(struct warehouse *warehouse, const struct strings *topics,
+                             struct positions *out, bool *rolled_back, struct error *err);
+    /* The topic's fingerprint, as of the last time that the table was read. */
+    struct fingerprint (*fingerprint)(struct warehouse *warehouse, const char *topic);
     /* Makes these partitions, and no others, this instance's to write, between two batches. Moves
      * each claim past what the table is known to have. */
-    enum status (*claim)(struct warehouse *warehouse, const char *topic, struct claim *claims,
-                         size_t count, struct error *err);
+    enum status (*claim)(struct warehouse *warehouse, struct claim *claims, size_t count,
+                         struct error *err);
     /* Appends what a claimed partition's next owner must know, if anything, between two batches.
      * The first note after a claim must be stored before the partition's next row is committed. */
-    void (*note)(struct warehouse *warehouse, int32_t partition, struct buf *out);
+    void (*note)(struct warehouse *warehouse, struct shard shard, struct buf *out);
     /* The writer keeps about `memory_bytes` in memory at most. */
     struct writer *(*writer_new)(struct warehouse *warehouse, size_t memory_bytes);
     /* Does nothing if nothing is staged and nothing advances.

@@ -9,24 +9,16 @@ static enum status read_start(const struct options *options, struct stream_confi
 {
     const char *start = option_value(options, OPTION_START);
     struct landmark *landmark = &config->start.landmark;
-    config->start.from_group = kafka_property(&config->input, "group.id") != NULL;
+    const char *reset = kafka_property(&config->input.settings, "auto.offset.reset");
+    config->start.from_group = kafka_property(&config->input.settings, "group.id") != NULL;
+    if (reset && !landmark_parse(reset, &config->start.reset))
+        config->start.reset.kind = LANDMARK_NONE;
     if (start && !landmark_parse(start, landmark))
         return fail(err, STATUS_USAGE,
                     "--start is '%s', but must be earliest, latest or a time such as "
                     "2026-01-01T05:00",
                     start);
     return STATUS_OK;
-}
-
-/* Nearly every file has auto.offset.reset. Without a group to go by, it says nothing about what
- * another program has already loaded. */
-static void fall_back_on_reset(struct stream_config *config, const struct warehouse *table)
-{
-    const char *reset = kafka_property(&config->input, "auto.offset.reset");
-    struct landmark landmark;
-    if (config->start.landmark.kind == LANDMARK_NONE && reset && landmark_parse(reset, &landmark) &&
-        (config->start.from_group || table->made_by_firn))
-        config->start.landmark = landmark;
 }
 
 /* A stream outwaits a table that cannot be reached yet, as it does any later outage. If it is
@@ -48,7 +40,6 @@ static enum status run(const struct options *options, struct error *err)
 {
     bool dry_run = option_value(options, OPTION_DRY_RUN);
     struct stream_config config = {
-        .input = setup_input(options),
         .start.dry_run = dry_run,
         .until_caught_up = dry_run || option_value(options, OPTION_UNTIL_CAUGHT_UP),
     };
@@ -56,16 +47,14 @@ static enum status run(const struct options *options, struct error *err)
     struct job job = {0};
     catch_stop_signals();
 
-    enum status status = setup_check_input(&config.input, err);
+    enum status status = setup_input(options, &config.input, err);
     if (status == STATUS_OK)
         status = read_start(options, &config, err);
     if (status == STATUS_OK && !dry_run)
-        status = monitor_start(&options->settings.monitoring, config.input.topic,
-                               &supervisor.monitor, err);
+        status = monitor_start(&options->settings.monitoring, &supervisor.monitor, err);
     if (status == STATUS_OK)
         status = open_job(&job, options, &supervisor, err);
     if (status == STATUS_OK && job.pipeline) {
-        fall_back_on_reset(&config, job.config.warehouse);
         if (!config.until_caught_up)
             maintenance_start(&job, options);
         status = stream_run(&config, &job, &supervisor, err);
@@ -79,16 +68,17 @@ static enum status run(const struct options *options, struct error *err)
     }
     job_close(&job);
     monitor_stop(supervisor.monitor);
+    vec_release(&config.input.topics);
     return status;
 }
 
 const struct command run_command = {
     .name = "run",
-    .summary = "Consume a Kafka topic into a table",
+    .summary = "Consume Kafka topics into a table",
     .details = "Delivery is exactly once: offsets and rows are one commit, every minute or as\n"
                "'windowing' says. Start any number of instances: they share the partitions.\n"
                "SIGTERM commits what has been read, and exits with 0. A dry run reads up to\n"
-               "the present end of the topic.\n"
+               "the present end of the topics. Repeat --topic to read several.\n"
                "BigQuery gets rows as 'batching' says, and the consumer group keeps its offsets.\n"
                "Delivery is then at least once, unless 'output.good.exactlyOnce' is set.",
     .example = "firn run --brokers kafka:9092 --topic enriched --table lake/events --iglu central",

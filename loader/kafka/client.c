@@ -1,6 +1,7 @@
 #include "loader/kafka/client.h"
 
 #include "base/log.h"
+#include "base/stop.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -108,6 +109,21 @@ void client_close(struct client *client)
     else if (pthread_timedjoin_np(thread, NULL, &deadline) != 0)
         pthread_detach(thread);
     client->kafka = NULL;
+}
+
+rd_kafka_resp_err_t client_metadata(struct client *client, rd_kafka_topic_t *topic, int millis,
+                                    const struct rd_kafka_metadata **out)
+{
+    enum { SLICE_MILLIS = 250 };
+    int64_t deadline = clock_monotonic() + millis * MICROS_PER_MILLI;
+    rd_kafka_resp_err_t code;
+    do
+        code = rd_kafka_metadata(client->kafka, 0, topic, out, SLICE_MILLIS);
+    while (code == RD_KAFKA_RESP_ERR__TRANSPORT && clock_monotonic() < deadline && !is_stopping());
+    /* A broker is connected, but needs longer than a slice. */
+    if (code == RD_KAFKA_RESP_ERR__TIMED_OUT || code == RD_KAFKA_RESP_ERR__TIMED_OUT_QUEUE)
+        code = rd_kafka_metadata(client->kafka, 0, topic, out, millis);
+    return code;
 }
 
 /* For a call that no broker answered. */

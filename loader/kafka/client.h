@@ -28,6 +28,9 @@ struct client_config {
 MUST_CHECK enum status client_open(struct client *client, const struct client_config *config,
                                    struct error *err);
 void client_close(struct client *client);
+/* As rd_kafka_metadata, but a stop signal ends the wait for a connection. `topic` may be NULL. */
+rd_kafka_resp_err_t client_metadata(struct client *client, rd_kafka_topic_t *topic, int millis,
+                                    const struct rd_kafka_metadata **out);
 /* Describes a failed call, with what is known of the connections, and classes it as STATUS_RETRY
  * or STATUS_SETUP. */
 enum status client_fail(struct client *client, rd_kafka_resp_err_t code, struct error *err,

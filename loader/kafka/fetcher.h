@@ -8,12 +8,13 @@
 #define NO_LIMIT INT64_MAX
 
 struct cursor {
-    bool is_assigned;
+    struct shard shard;
     int64_t committed; /* What the table holds. */
     int64_t next;      /* After the last message that was read whole. */
     int64_t limit;     /* Where to stop, or NO_LIMIT. */
     int64_t end;       /* Of the partition, when last heard. */
     bool is_at_end;
+    size_t topic_index;
     uint32_t skipped; /* Events to leave out of the message at `next`. */
 };
 
@@ -21,10 +22,12 @@ struct cursor {
 struct fetcher {
     struct consumer consumer;
     size_t chunk_bytes;
-    VEC(struct cursor) cursors; /* By partition. */
+    VEC(struct cursor) cursors;
+    struct cursor *current; /* That of the latest message, or NULL. */
 
     struct message message;
-    rd_kafka_message_t *unfinished; /* A batch that has more events. */
+    rd_kafka_message_t *unfinished;   /* A batch that has more events. */
+    VEC(rd_kafka_message_t *) latest; /* For each topic, the last message read whole; or NULL. */
     size_t bytes_since_nudge;
 };
 
@@ -33,17 +36,8 @@ void fetcher_close(struct fetcher *fetcher);
 MUST_CHECK enum status fetcher_assign(struct fetcher *fetcher, const struct positions *starts,
                                       const struct positions *limits, struct error *err);
 
-struct skip {
-    int32_t partition;
-    uint32_t events;
-};
-
-struct skips {
-    VEC_MEMBERS(struct skip);
-};
-
-/* Leaves out the first events of the messages that these partitions were just assigned at. */
-void fetcher_skip(struct fetcher *fetcher, const struct skips *skips);
+/* NULL unless the partition is assigned. */
+struct cursor *fetcher_cursor(struct fetcher *fetcher, struct shard shard);
 /* Appends what has arrived, and waits up to `millis` if that is nothing. After a failure, the
  * partitions must be assigned again. */
 MUST_CHECK enum status fetcher_read(struct fetcher *fetcher, struct chunk *chunk, int millis,
@@ -60,5 +54,7 @@ void fetcher_mark_committed(struct fetcher *fetcher);
 /* Whether every partition is at its limit or, if it has none, at its end. */
 bool fetcher_is_caught_up(const struct fetcher *fetcher);
 /* The messages between a partition's committed offset and its end. */
-int64_t fetcher_lag(struct fetcher *fetcher, int32_t partition);
+int64_t fetcher_lag(struct fetcher *fetcher, struct cursor *cursor);
+/* That of the last message that was read from a topic since the last call, or an empty one. */
+struct fingerprint fetcher_take_fingerprint(struct fetcher *fetcher, size_t topic);
 #endif

@@ -1,6 +1,6 @@
 #include "loader/kafka/group.h"
 
-#include "base/clock.h"
+#include "base/stop.h"
 
 #include <stdatomic.h>
 
@@ -70,16 +70,20 @@ static void update_owned(struct group *group, rd_kafka_topic_partition_list_t *l
     pthread_mutex_lock(&group->lock);
     size_t kept = 0;
     VEC_EACH (held, &group->owned) {
-        if (rd_kafka_topic_partition_list_find(list, group->consumer.topic,
-                                               held->position.partition))
+        if (partition_list_find(list, held->position.shard))
             free(held->note);
         else
             group->owned.items[kept++] = *held;
     }
     group->owned.count = kept;
-    for (int i = 0; assign && i < list->cnt; i++)
-        vec_push(&group->owned,
-                 (struct holding){.position = {list->elems[i].partition, OFFSET_NONE}});
+    for (int i = 0; assign && i < list->cnt; i++) {
+        const struct strings *topics = group->consumer.topics;
+        size_t index = topic_index(topics, list->elems[i].topic);
+        if (index == topics->count) /* Only a faulty group leader would assign another topic. */
+            continue;
+        struct shard shard = {topics->items[index], list->elems[i].partition};
+        vec_push(&group->owned, (struct holding){.position = {shard, OFFSET_NONE}});
+    }
     if (list->cnt || !group->is_member)
         group->changed = true;
     group->is_member = true;
@@ -133,16 +137,14 @@ static void commit_offsets(struct group *group)
 {
     if (group->stored == group->published)
         return;
-    const char *topic = group->consumer.topic;
-    rd_kafka_topic_partition_list_t *list = partition_list(topic, NULL, 0);
+    rd_kafka_topic_partition_list_t *list = partition_list(NULL, 0);
     pthread_mutex_lock(&group->lock);
     group->sent = group->published;
     VEC_EACH (held, &group->owned) {
         if (held->position.offset == OFFSET_NONE)
             continue;
         rd_kafka_topic_partition_t *entry =
-            rd_kafka_topic_partition_list_add(list, topic, held->position.partition);
-        entry->offset = held->position.offset;
+            partition_list_add(list, held->position);
         entry->metadata = held->note ? xstrdup(held->note) : NULL; /* The list frees it. */
         entry->metadata_size = held->note ? strlen(held->note) : 0;
     }
@@ -169,7 +171,8 @@ static void note_problem(struct group *group, const rd_kafka_message_t *message)
     else
         status =
             client_fail(client, message->err, &problem, "cannot consume topic '%s' in group '%s'",
-                        group->consumer.topic, group->consumer.group);
+                        message->rkt ? rd_kafka_topic_name(message->rkt) : group->consumer.topics->items[0],
+                        group->consumer.group);
     if (status == STATUS_RETRY)
         return; /* librdkafka sees to those. */
     pthread_mutex_lock(&group->lock);
@@ -217,21 +220,21 @@ static void free_group(struct group *group)
     free(group);
 }
 
-enum status group_join(const struct kafka_settings *input, const struct warehouse *table,
+enum status group_join(const struct kafka_input *input, const struct warehouse *table,
                        int64_t commit_interval, struct group **out, struct error *err)
 {
     struct group *group = xcalloc(1, sizeof *group);
     group->commit_interval = commit_interval;
     pthread_mutex_init(&group->lock, NULL);
-    enum status status = consumer_open(&group->consumer, input, table, set_callbacks, group, err);
+    enum status status = consumer_open(&group->consumer, input, table, &(struct consumer_role){.prepare = set_callbacks, .owner = group}, err);
     if (status == STATUS_OK) {
-        struct position any = {RD_KAFKA_PARTITION_UA, OFFSET_NONE};
-        rd_kafka_topic_partition_list_t *topics = partition_list(input->topic, &any, 1);
+        rd_kafka_topic_partition_list_t *topics = partition_list(NULL, 0);
+        VEC_EACH (topic, &input->topics)
+            rd_kafka_topic_partition_list_add(topics, *topic, RD_KAFKA_PARTITION_UA);
         rd_kafka_resp_err_t code = rd_kafka_subscribe(group->consumer.client.kafka, topics);
         rd_kafka_topic_partition_list_destroy(topics);
         if (code)
-            status = client_fail(&group->consumer.client, code, err, "cannot subscribe to '%s'",
-                                 input->topic);
+            status = client_fail(&group->consumer.client, code, err, "cannot join group '%s'", group->consumer.group);
     }
     if (status == STATUS_OK && pthread_create(&group->thread, NULL, stay_in_group, group) != 0)
         status = fail(err, STATUS_FATAL, "cannot start a thread for the consumer group");
@@ -248,10 +251,10 @@ static void await_commit(struct group *group, int64_t deadline)
         poll_once(group, BUSY_POLL_MILLIS);
 }
 
-static bool brokers_answer(rd_kafka_t *kafka)
+static bool brokers_answer(struct client *client)
 {
     const struct rd_kafka_metadata *metadata;
-    if (rd_kafka_metadata(kafka, 0, NULL, &metadata, LAST_WORD_MILLIS))
+    if (client_metadata(client, NULL, LAST_WORD_MILLIS, &metadata))
         return false;
     rd_kafka_metadata_destroy(metadata);
     return true;
@@ -286,7 +289,7 @@ void group_leave(struct group *group, int64_t timeout)
     rd_kafka_queue_yield(events);
     pthread_join(group->thread, NULL);
 
-    if (brokers_answer(kafka))
+    if (brokers_answer(&group->consumer.client))
         take_leave(group, events, timeout);
     rd_kafka_queue_destroy(events);
     free_group(group);
@@ -304,7 +307,7 @@ enum status group_take(struct group *group, struct positions *out, bool *is_memb
     out->count = 0;
     VEC_EACH (held, &group->owned) {
         held->is_taken = true;
-        vec_push(out, (struct position){held->position.partition, OFFSET_NONE});
+        vec_push(out, (struct position){held->position.shard, OFFSET_NONE});
     }
     *is_member = group->is_member;
     enum status status = group->status;
@@ -316,10 +319,10 @@ enum status group_take(struct group *group, struct positions *out, bool *is_memb
     return status;
 }
 
-static struct holding *find_taken(struct group *group, int32_t partition)
+static struct holding *find_taken(struct group *group, struct shard shard)
 {
     VEC_EACH (held, &group->owned)
-        if (held->position.partition == partition && held->is_taken)
+        if (shard_equal(held->position.shard, shard) && held->is_taken)
             return held;
     return NULL;
 }
@@ -327,7 +330,7 @@ static struct holding *find_taken(struct group *group, int32_t partition)
 void group_publish(struct group *group, struct position position, const char *note)
 {
     pthread_mutex_lock(&group->lock);
-    struct holding *held = find_taken(group, position.partition);
+    struct holding *held = find_taken(group, position.shard);
     if (held && (held->position.offset != position.offset || note)) {
         free(held->note);
         *held = (struct holding){position, note ? xstrdup(note) : NULL, true};
@@ -336,12 +339,12 @@ void group_publish(struct group *group, struct position position, const char *no
     pthread_mutex_unlock(&group->lock);
 }
 
-struct claim group_claim(struct group *group, int32_t partition, struct arena *arena)
+struct claim group_claim(struct group *group, struct shard shard, struct arena *arena)
 {
     pthread_mutex_lock(&group->lock);
-    const struct holding *held = find_taken(group, partition);
+    const struct holding *held = find_taken(group, shard);
     struct claim claim = {
-        .partition = partition,
+        .shard = shard,
         .offset = held ? held->position.offset : OFFSET_NONE,
         .note = held && held->note ? arena_string(arena, view_of(held->note)) : NULL,
     };
@@ -358,7 +361,7 @@ enum status group_store(struct group *group, int64_t timeout, struct error *err)
 {
     int64_t deadline = clock_monotonic() + timeout;
     group_hurry(group);
-    while (group->stored < group->hurried && !group->changed && clock_monotonic() < deadline)
+    while (group->stored < group->hurried && !group->changed && clock_monotonic() < deadline && !is_stopping())
         clock_sleep(BUSY_POLL_MILLIS * MICROS_PER_MILLI);
     if (group->changed)
         return fail(err, STATUS_CONFLICT, "the consumer group has changed");

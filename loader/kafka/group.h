@@ -11,7 +11,7 @@
 struct group;
 
 /* Borrows `input`. Offsets are committed at most every `commit_interval`. */
-MUST_CHECK enum status group_join(const struct kafka_settings *input, const struct warehouse *table,
+MUST_CHECK enum status group_join(const struct kafka_input *input, const struct warehouse *table,
                                   int64_t commit_interval, struct group **out, struct error *err);
 /* Commits the latest offsets, for up to `timeout`, and frees the group. Accepts NULL. */
 void group_leave(struct group *group, int64_t timeout);
@@ -27,7 +27,7 @@ MUST_CHECK enum status group_take(struct group *group, struct positions *out, bo
  * group_take gave it. */
 void group_publish(struct group *group, struct position position, const char *note);
 /* What was last published for a partition while it was ours; OFFSET_NONE if nothing was. */
-struct claim group_claim(struct group *group, int32_t partition, struct arena *arena);
+struct claim group_claim(struct group *group, struct shard shard, struct arena *arena);
 /* Has what was published committed as soon as that is safe. */
 void group_hurry(struct group *group);
 /* The same, and waits for it. STATUS_CONFLICT: the partitions have changed. */

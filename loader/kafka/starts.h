@@ -4,14 +4,17 @@
 #include "loader/kafka/consumer.h"
 
 struct start_rules {
-    struct landmark landmark; /* The user's choice, or LANDMARK_NONE. */
+    struct landmark landmark; /* From --start, or LANDMARK_NONE. */
+    struct landmark reset;    /* From auto.offset.reset, or LANDMARK_NONE. */
     bool from_group;          /* The user named the group, so its offsets come first. */
     bool dry_run;
 };
 
-/* Replaces `out` with an offset for each of the topic's partitions: the table's own, or else a
- * starting one, which is committed first unless this is a dry run. */
-MUST_CHECK enum status starts_find(struct consumer *consumer, struct warehouse *table,
+/* Replaces `out` with an offset for each partition of the sampler's topics: the table's own, or
+ * else a starting one, which is committed first unless this is a dry run. Fails if a topic is not
+ * the one that the table's offsets are for. Gives each topic its fingerprint in `states`, which has
+ * one entry for each. */
+MUST_CHECK enum status starts_find(struct consumer *sampler, struct warehouse *table,
                                    struct start_rules rules, struct positions *out,
-                                   struct error *err);
+                                   struct topic_state *states, struct error *err);
 #endif

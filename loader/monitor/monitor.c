@@ -29,8 +29,7 @@ static void write_page(void *context, const char *path, struct page *page)
     if (!strcmp(path, "/metrics")) {
         struct readings readings = monitor_readings(monitor, &monitor->total);
         page->content_type = PROMETHEUS_CONTENT_TYPE;
-        prometheus_write(&page->body, &readings, monitor->settings->prometheus_tags,
-                         monitor->topic);
+        prometheus_write(&page->body, &readings, monitor->settings->prometheus_tags);
     } else if (!strcmp(path, "/live")) {
         bool stuck = health_is_stuck(&monitor->health, clock_monotonic());
         buf_add_string(&page->body, stuck ? "stuck\n" : "live\n");
@@ -64,8 +63,8 @@ static enum status start_threads(struct monitor *monitor, struct error *err)
     return status;
 }
 
-enum status monitor_start(const struct monitoring_settings *settings, const char *topic,
-                          struct monitor **out, struct error *err)
+enum status monitor_start(const struct monitoring_settings *settings, struct monitor **out,
+                          struct error *err)
 {
     *out = NULL;
     if (settings->webhook_endpoint && !is_http_url(settings->webhook_endpoint))
@@ -77,7 +76,6 @@ enum status monitor_start(const struct monitoring_settings *settings, const char
 
     struct monitor *monitor = xcalloc(1, sizeof *monitor);
     monitor->settings = settings;
-    monitor->topic = xstrdup(topic);
     monitor->health.patience = settings->unhealthy_latency;
     monitor->health.started_at = clock_monotonic();
     pthread_mutex_init(&monitor->lock, NULL);
@@ -103,7 +101,6 @@ void monitor_stop(struct monitor *monitor)
     vec_release(&monitor->lags);
     pthread_cond_destroy(&monitor->news);
     pthread_mutex_destroy(&monitor->lock);
-    free(monitor->topic);
     free(monitor);
 }
 

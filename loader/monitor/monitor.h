@@ -3,11 +3,12 @@
 #ifndef LOADER_MONITOR_MONITOR_H
 #define LOADER_MONITOR_MONITOR_H
 #include "loader/config/settings.h"
+#include "model/shard.h"
 
 struct monitor;
 
 /* Borrows `settings`. The loader counts as not yet healthy until the first monitor_progress. */
-MUST_CHECK enum status monitor_start(const struct monitoring_settings *settings, const char *topic,
+MUST_CHECK enum status monitor_start(const struct monitoring_settings *settings,
                                      struct monitor **out, struct error *err);
 /* Sends what is still unsent, within a few seconds, and frees the monitor. */
 void monitor_stop(struct monitor *monitor);
@@ -38,7 +39,7 @@ struct window_figures {
 void monitor_committed(struct monitor *monitor, const struct window_figures *window);
 
 struct partition_lag {
-    int32_t partition;
+    struct shard shard;
     int64_t messages; /* From the table's offset to the end of the partition. */
 };
 

@@ -58,8 +58,7 @@ static void add_heading(struct buf *out, const struct metric_definition *metric)
                metric->is_counter ? "counter" : "gauge");
 }
 
-void prometheus_write(struct buf *out, const struct readings *readings, struct pairs tags,
-                      const char *topic)
+void prometheus_write(struct buf *out, const struct readings *readings, struct pairs tags)
 {
     struct buf labels = BUF_INIT;
     bool topic_is_tagged = false;
@@ -77,11 +76,19 @@ void prometheus_write(struct buf *out, const struct readings *readings, struct p
         buf_printf(out, " %" PRIu64 "\n", readings->tally.values[metric]);
     }
 
-    if (!topic_is_tagged)
-        add_label(&labels, "topic", topic);
+    /* A tag named "topic" may stand for one topic, but cannot keep several apart. */
+    bool has_several = false;
+    for (size_t i = 1; i < readings->lag_count; i++)
+        has_several |= !shard_is_of(readings->lags[i].shard, readings->lags[0].shard.topic);
     add_heading(out, &lag_metric);
-    for (size_t i = 0; i < readings->lag_count; i++)
+    size_t tags_len = labels.len;
+    for (size_t i = 0; i < readings->lag_count; i++) {
+        const struct partition_lag *lag = &readings->lags[i];
+        labels.len = tags_len;
+        if (!topic_is_tagged || has_several)
+            add_label(&labels, topic_is_tagged ? "kafka_topic" : "topic", lag->shard.topic);
         buf_printf(out, "%s{%s,partition=\"%" PRId32 "\"} %" PRId64 "\n", lag_metric.name,
-                   buf_string(&labels), readings->lags[i].partition, readings->lags[i].messages);
+                   buf_string(&labels), lag->shard.partition, lag->messages);
+    }
     buf_release(&labels);
 }

@@ -7,6 +7,5 @@
 
 /* Prometheus refuses a whole page for one repeated label. Fails with STATUS_USAGE. */
 MUST_CHECK enum status prometheus_check_tags(struct pairs tags, struct error *err);
-void prometheus_write(struct buf *out, const struct readings *readings, struct pairs tags,
-                      const char *topic);
+void prometheus_write(struct buf *out, const struct readings *readings, struct pairs tags);
 #endif

@@ -9,7 +9,6 @@
 
 struct monitor {
     const struct monitoring_settings *settings;
-    char *topic;
     struct server *server;
     struct reporter *reporter;
 

@@ -56,6 +56,7 @@ struct pipeline *pipeline_new(const struct pipeline_config *config)
     struct pipeline *pipeline = xcalloc(1, sizeof *pipeline);
     pipeline->config = config;
     pipeline->batch.sink = config->sink;
+    pipeline->batch.is_stream = config->is_stream;
     pipeline->batch.keeps_events = config->sink && config->warehouse->refuses_rows;
     pthread_mutex_init(&pipeline->batch.lock, NULL);
     pipeline->workers = xcalloc(config->threads, sizeof *pipeline->workers);
@@ -125,6 +126,7 @@ static void close_batch(struct pipeline *pipeline)
         worker->size = worker->kept_size = 0;
         chunk_clear(&worker->kept);
         tally_release(&worker->tally);
+        vec_release(&worker->newest);
     }
     map_release(&pipeline->batch.reloaded, NULL);
     pipeline->batch.failed = 0;
@@ -198,12 +200,19 @@ enum status pipeline_submit(struct pipeline *pipeline, struct chunk *chunk, stru
     return status;
 }
 
-enum status pipeline_drain(struct pipeline *pipeline, int64_t *newest, struct error *err)
+enum status pipeline_drain(struct pipeline *pipeline, struct error *err)
 {
-    enum status status = pool_drain(pipeline->pool, err);
-    for (size_t i = 0; newest && i < pipeline->config->threads; i++)
-        *newest = MAX(*newest, pipeline->workers[i].tally.newest_collector_time);
-    return status;
+    return pool_drain(pipeline->pool, err);
+}
+
+int64_t pipeline_newest_time(const struct pipeline *pipeline, const char *topic)
+{
+    int64_t newest = 0;
+    for (size_t i = 0; i < pipeline->config->threads; i++)
+        VEC_EACH (seen, &pipeline->workers[i].newest)
+            if (!strcmp(seen->topic, topic))
+                newest = MAX(newest, seen->time);
+    return newest;
 }
 
 static enum status refuse(void *context, const struct refusal *refusal, struct error *err)

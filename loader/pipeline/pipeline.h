@@ -23,6 +23,7 @@ struct pipeline_config {
     struct retry_policy retry;
     size_t threads;
     size_t memory_bytes;
+    bool is_stream; /* Events are read as they happen, not from files. */
 };
 
 /* What one or more batches did. All zeros is nothing. */
@@ -51,15 +52,16 @@ void pipeline_watch(struct pipeline *pipeline, struct watcher watcher);
 /* Takes the chunk's contents, and leaves it empty. An empty chunk only checks for failures. */
 MUST_CHECK enum status pipeline_submit(struct pipeline *pipeline, struct chunk *chunk,
                                        struct error *err);
-/* Returns once every event so far is a row or has failed. Unless it is NULL, `*newest` is raised to
- * the newest collector time among the batch's rows. */
-MUST_CHECK enum status pipeline_drain(struct pipeline *pipeline, int64_t *newest,
-                                      struct error *err);
+/* Returns once every event so far is a row or has failed. */
+MUST_CHECK enum status pipeline_drain(struct pipeline *pipeline, struct error *err);
 /* Stores the batch's failed events, then publishes its rows, and adds what it did to `result`. */
 MUST_CHECK enum status pipeline_commit(struct pipeline *pipeline, const struct commit *commit,
                                        struct result *result, struct error *err);
 /* Drops the batch. The next starts from the columns that the table has then. */
 void pipeline_abort(struct pipeline *pipeline);
+/* After a drain: the newest collector time, but for those in the future, among a stream's rows from
+ * this topic in the batch; or 0. */
+int64_t pipeline_newest_time(const struct pipeline *pipeline, const char *topic);
 /* The batch's encoded bytes so far. */
 size_t pipeline_size(const struct pipeline *pipeline);
 /* The bytes of the events that it keeps besides, in case the warehouse refuses their rows. */

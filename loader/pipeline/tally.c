@@ -46,7 +46,6 @@ void tally_take(struct tally *into, struct tally *from)
     into->dropped_keys += from->dropped_keys;
     keep_oldest(&into->oldest_message_time, from->oldest_message_time);
     keep_oldest(&into->oldest_collector_time, from->oldest_collector_time);
-    into->newest_collector_time = MAX(into->newest_collector_time, from->newest_collector_time);
     add_entries(&into->causes, &from->causes);
     add_entries(&into->drops, &from->drops);
     tally_release(from);

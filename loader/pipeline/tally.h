@@ -19,7 +19,6 @@ struct tally {
     uint64_t repaired;
     uint64_t dropped_keys;
     int64_t oldest_message_time, oldest_collector_time; /* Or 0. */
-    int64_t newest_collector_time; /* Of those that are not in the future; or 0. */
     struct map causes, drops;
 };
 

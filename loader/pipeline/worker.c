@@ -1,5 +1,6 @@
 #include "loader/pipeline/worker.h"
 
+#include "base/clock.h"
 #include "transform/failed_event.h"
 
 static void count_drops(void *context, struct view schema, size_t count, struct view example)
@@ -58,7 +59,8 @@ static struct row_source keep_event(struct worker *worker, const struct event *e
     vec_push(&kept->events, (struct chunk_event){kept->bytes.len, event->bytes.len, event->full_len,
                                                  origin, NULL});
     buf_add_view(&kept->bytes, event->bytes);
-    return (struct row_source){origin.partition, origin.index, origin.position, ticket};
+    return (struct row_source){
+        {origin.source, origin.partition}, origin.index, origin.position, ticket};
 }
 
 enum status workers_refuse(struct worker *workers, const struct refusal *refusal, struct error *err)
@@ -70,6 +72,17 @@ enum status workers_refuse(struct worker *workers, const struct refusal *refusal
     struct outcome outcome;
     transformer_refuse(worker->transformer, &event, &objection, &outcome);
     return keep_failed(worker, &event, &outcome, err);
+}
+
+static void keep_newest(struct worker *worker, const char *topic, int64_t time)
+{
+    VEC_EACH (seen, &worker->newest) {
+        if (seen->topic == topic) {
+            seen->time = MAX(seen->time, time);
+            return;
+        }
+    }
+    vec_push(&worker->newest, (struct topic_time){topic, time});
 }
 
 static enum status process_event(struct worker *worker, const struct event *event,
@@ -96,8 +109,8 @@ static enum status process_event(struct worker *worker, const struct event *even
 
     tally->loaded++;
     keep_oldest(&tally->oldest_collector_time, outcome.collector_time);
-    if (outcome.collector_time <= worker->batch->load_time)
-        tally->newest_collector_time = MAX(tally->newest_collector_time, outcome.collector_time);
+    if (worker->batch->is_stream && outcome.collector_time <= worker->load_time)
+        keep_newest(worker, event->origin.source, outcome.collector_time);
     if (worker->batch->keeps_events)
         outcome.row.source = keep_event(worker, event);
     struct writer *writer = worker->writer;
@@ -107,7 +120,9 @@ static enum status process_event(struct worker *worker, const struct event *even
 enum status worker_process(struct worker *worker, const struct chunk *chunk, uint64_t first,
                            struct error *err)
 {
-    transformer_begin(worker->transformer, worker->batch->load_time);
+    /* A stream's window opens before most of its events exist. */
+    worker->load_time = worker->batch->is_stream ? clock_now() : worker->batch->load_time;
+    transformer_begin(worker->transformer, worker->load_time);
     for (size_t i = 0; i < chunk->events.count; i++) {
         struct event event = chunk_event_at(chunk, i);
         worker->order = first + i;

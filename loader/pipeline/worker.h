@@ -19,7 +19,8 @@ struct watcher {
 
 /* What the workers share while a batch is open. */
 struct batch {
-    int64_t load_time;
+    int64_t load_time; /* Of all rows, unless this is a stream. */
+    bool is_stream;
     bool keeps_events; /* The warehouse may refuse their rows. */
     _Atomic uint64_t failed;
 
@@ -29,12 +30,19 @@ struct batch {
     struct map reloaded;    /* A digest of the mark of each failed event that was read again. */
 };
 
+struct topic_time {
+    const char *topic;
+    int64_t time;
+};
+
 struct worker {
     struct batch *batch;
     struct transformer *transformer;
     struct writer *writer; /* NULL in a dry run. */
     _Atomic size_t size;   /* The writer's, for other threads to read. */
     struct tally tally;
+    int64_t load_time;             /* Of the chunk at hand. */
+    VEC(struct topic_time) newest; /* The newest collector time in each topic of a stream. */
     uint32_t number;
     struct chunk kept;        /* The events of its rows, if the batch keeps them. */
     _Atomic size_t kept_size; /* For other threads to read. */

@@ -162,7 +162,7 @@ static enum status try_held(struct sieve *sieve, const struct parcel *held, stru
         parcel_add(&single, &held->chunk, event, key);
         status = pipeline_submit(sieve->pipeline, &single.chunk, err);
         if (status == STATUS_OK)
-            status = pipeline_drain(sieve->pipeline, NULL, err);
+            status = pipeline_drain(sieve->pipeline, err);
         if (status == STATUS_OK && sieve->left_out == left_out)
             key_set_mark(&sieve->current.seen, key, KEY_RECOVERED);
     }
@@ -173,7 +173,7 @@ static enum status try_held(struct sieve *sieve, const struct parcel *held, stru
 enum status sieve_end(struct sieve *sieve, struct error *err)
 {
     struct parcel shelved = {0};
-    enum status status = pipeline_drain(sieve->pipeline, NULL, err);
+    enum status status = pipeline_drain(sieve->pipeline, err);
     for (size_t i = 0; i < sieve->receipts.count && status == STATUS_OK; i++) {
         status = shelf_take(&sieve->shelf, sieve->receipts.items[i], &shelved, err);
         if (status == STATUS_OK)

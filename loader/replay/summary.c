@@ -67,6 +67,8 @@ static void tell_unsettled(const struct summary *summary)
     char time[TIMESTAMP_SIZE];
     if (!tell(LOG_WARNING, "held back, since a stream may still write there", &summary->unsettled))
         return;
+    if (summary->stream.topic[0])
+        log_note("the stream that is furthest behind reads topic '%s'", summary->stream.topic);
     if (summary->stream.time)
         log_hint(
             "intervals must be older than --settle, and the stream has come to %s; --ignore-stream "

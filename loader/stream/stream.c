@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "loader/kafka/fetcher.h"
+#include "loader/kafka/fingerprint.h"
 #include "loader/kafka/group.h"
 #include "loader/kafka/stored.h"
 #include "loader/report.h"
@@ -15,8 +16,10 @@
 #define PROBE_INTERVAL (3 * MICROS_PER_SECOND)
 /* After a fault, the first window is short, to learn soon that it is over. */
 #define TRIAL_WINDOW MICROS_PER_SECOND
+/* A topic is not recreated and filled past the offsets, unnoticed, in less time than this. */
+#define RECHECK_INTERVAL MICROS_PER_SECOND
 
-enum { CHUNK_BYTES = 256 * 1024, POLL_MILLIS = 100 };
+enum { CHUNK_BYTES = 256 * 1024, POLL_MILLIS = 100, RECHECK_MILLIS = 1000 };
 
 struct stream {
     const struct stream_config *config;
@@ -24,16 +27,20 @@ struct stream {
     struct job *job;
     struct supervisor *supervisor;
     struct fetcher fetcher;
-    struct group *group; /* NULL until it is joined, and in a dry run. */
+    struct consumer sampler; /* Reads the messages of fingerprints. */
+    struct group *group;     /* NULL until it is joined, and in a dry run. */
+
+    size_t topic_count;
+    struct topic_state *topics;
+    struct watermark *watermarks;
+    int64_t topics_checked_at; /* When their fingerprints last matched. */
 
     struct positions ends; /* Of all partitions at the start, if the stream stops there. */
     struct positions owned;
-    struct skips skips;
     bool is_member, is_finished, has_alert;
 
     struct chunk chunk;
     struct advances advances;
-    struct watermark watermark;
     int64_t window_opened_at; /* 0 while nothing is uncommitted. */
     int64_t next_lag_at, next_probe_at, next_check_at;
 };
@@ -41,7 +48,7 @@ struct stream {
 static bool has_reached(const struct positions *offsets, const struct positions *ends)
 {
     VEC_EACH (end, ends)
-        if (offset_of(offsets, end->partition) < end->offset)
+        if (offset_of(offsets, end->shard) < end->offset)
             return false;
     return true;
 }
@@ -50,14 +57,14 @@ static enum status find_ends(struct stream *stream, const struct positions *part
                              struct error *err)
 {
     VEC_EACH (start, partitions) {
-        if (offset_of(&stream->ends, start->partition) != OFFSET_NONE)
+        if (offset_of(&stream->ends, start->shard) != OFFSET_NONE)
             continue;
         struct extent extent;
         enum status status =
             consumer_checked_extent(&stream->fetcher.consumer, *start, &extent, err);
         if (status != STATUS_OK)
             return status;
-        vec_push(&stream->ends, (struct position){start->partition, extent.end});
+        vec_push(&stream->ends, (struct position){start->shard, extent.end});
     }
     return STATUS_OK;
 }
@@ -65,43 +72,49 @@ static enum status find_ends(struct stream *stream, const struct positions *part
 static void log_partitions(const struct stream *stream)
 {
     struct buf list = BUF_INIT;
-    VEC_EACH (start, &stream->owned)
-        buf_printf(&list, "%s%d@%" PRId64, list.len ? ", " : "", start->partition, start->offset);
-    if (list.len)
-        log_info("reading topic '%s' from partition@offset %s", stream->config->input.topic,
-                 buf_string(&list));
-    else if (stream->is_member)
+    VEC_EACH (topic, &stream->config->input.topics) {
+        list.len = 0;
+        VEC_EACH (start, &stream->owned)
+            if (shard_is_of(start->shard, *topic))
+                buf_printf(&list, "%s%d@%" PRId64, list.len ? ", " : "", start->shard.partition,
+                           start->offset);
+        if (list.len)
+            log_info("reading topic '%s' from partition@offset %s", *topic, buf_string(&list));
+    }
+    if (!stream->owned.count && stream->is_member)
         log_info("the consumer group has no partition for this instance");
     buf_release(&list);
 }
 
-/* Gives the owned partitions their offsets. */
-static enum status locate_owned(struct stream *stream, const struct positions *offsets,
-                                struct error *err)
+/* Gives the owned partitions their offsets, and the fetcher those partitions. */
+static enum status read_owned(struct stream *stream, const struct positions *offsets,
+                              struct error *err)
 {
     struct warehouse *table = stream->job->config.warehouse;
-    if (job_is_dry_run(stream->job)) {
+    bool is_dry_run = job_is_dry_run(stream->job);
+    if (is_dry_run) {
         stream->owned.count = 0;
         VEC_EACH (position, offsets)
             vec_push(&stream->owned, *position);
-        return STATUS_OK;
     }
     VEC_EACH (owned, &stream->owned) {
-        owned->offset = offset_of(offsets, owned->partition);
+        owned->offset = offset_of(offsets, owned->shard);
         if (owned->offset == OFFSET_NONE)
-            return fail(err, STATUS_RETRY, "not every broker knows partition %d yet",
-                        owned->partition);
-        if (!table->lacks_offsets)
+            return fail(err, STATUS_RETRY, "not every broker knows " SHARD_FORMAT " yet",
+                        SHARD_ARG(owned->shard));
+        if (stream->group && !table->lacks_offsets)
             group_publish(stream->group, *owned, NULL);
     }
     if (stream->group && table->lacks_offsets)
-        return claims_make(&stream->fetcher.consumer, stream->group, table, offsets,
-                           stream->settings->group_commit_timeout, &stream->owned, &stream->skips,
-                           err);
-    if (stream->group)
-        return STATUS_OK;
-    return group_join(&stream->config->input, table, stream->settings->group_commit_interval,
-                      &stream->group, err);
+        return claims_make(&stream->fetcher, stream->group, table, offsets, &stream->ends,
+                           stream->settings->group_commit_timeout, &stream->owned, err);
+    enum status status = STATUS_OK;
+    if (!stream->group && !is_dry_run)
+        status = group_join(&stream->config->input, table, stream->settings->group_commit_interval,
+                            &stream->group, err);
+    return status == STATUS_OK
+               ? fetcher_assign(&stream->fetcher, &stream->owned, &stream->ends, err)
+               : status;
 }
 
 /* Starts over from the group's assignment and the table's offsets. */
@@ -115,22 +128,19 @@ static enum status take_partitions(struct stream *stream, struct error *err)
     if (stream->group)
         status = group_take(stream->group, &stream->owned, &stream->is_member, err);
     if (status == STATUS_OK)
-        status = starts_find(&stream->fetcher.consumer, stream->job->config.warehouse,
-                             config->start, &offsets, err);
-    stream->watermark.partition_count = offsets.count;
+        status = starts_find(&stream->sampler, stream->job->config.warehouse, config->start,
+                             &offsets, stream->topics, err);
+    stream->topics_checked_at = clock_monotonic();
+    for (size_t i = 0; i < stream->topic_count && status == STATUS_OK; i++)
+        watermark_start(&stream->watermarks[i], stream->topics[i].topic, &offsets);
     if (status == STATUS_OK && config->until_caught_up) {
         status = find_ends(stream, &offsets, err);
         stream->is_finished = status == STATUS_OK && has_reached(&offsets, &stream->ends);
     }
     if (status == STATUS_OK && !stream->is_finished)
-        status = locate_owned(stream, &offsets, err);
-    if (status == STATUS_OK && !stream->is_finished) {
-        status = fetcher_assign(&stream->fetcher, &stream->owned, &stream->ends, err);
-        if (status == STATUS_OK) {
-            fetcher_skip(&stream->fetcher, &stream->skips);
-            log_partitions(stream);
-        }
-    }
+        status = read_owned(stream, &offsets, err);
+    if (status == STATUS_OK && !stream->is_finished)
+        log_partitions(stream);
     vec_release(&offsets);
     return status;
 }
@@ -181,24 +191,52 @@ static void publish_offsets(struct stream *stream)
         return;
     }
     VEC_EACH (advance, &stream->advances)
-        group_publish(stream->group, (struct position){advance->partition, advance->to}, NULL);
+        group_publish(stream->group, (struct position){advance->shard, advance->to}, NULL);
+}
+
+/* A topic may have been recreated under the running loader, for instance while it was paused. So a
+ * fingerprint is replaced only just after it has matched. If the brokers do not answer, the window
+ * is committed with the old fingerprint, and a later check finds out. */
+static enum status renew_fingerprints(struct stream *stream, struct error *err)
+{
+    enum status status = STATUS_OK;
+    if (clock_monotonic() - stream->topics_checked_at > RECHECK_INTERVAL) {
+        for (size_t i = 0; i < stream->topic_count && status == STATUS_OK; i++)
+            status = fingerprint_check(&stream->sampler, stream->topics[i].topic,
+                                       stream->topics[i].fingerprint, RECHECK_MILLIS, err);
+        if (status != STATUS_OK)
+            return status == STATUS_FATAL ? status : STATUS_OK;
+        stream->topics_checked_at = clock_monotonic();
+    }
+    for (size_t i = 0; i < stream->topic_count; i++) {
+        struct topic_state news = {.fingerprint = fetcher_take_fingerprint(&stream->fetcher, i)};
+        topic_state_update(&stream->topics[i], &news);
+    }
+    return STATUS_OK;
 }
 
 static enum status commit_window(struct stream *stream, struct error *err)
 {
+    struct pipeline *pipeline = stream->job->pipeline;
     struct commit commit = {.operation = "run",
-                            .topic = stream->config->input.topic,
                             .advances = stream->advances.items,
-                            .advance_count = stream->advances.count};
+                            .advance_count = stream->advances.count,
+                            .topics = stream->topics,
+                            .topic_count = stream->topic_count};
     struct result window = {0};
     int64_t started_at = clock_monotonic();
-    enum status status = pipeline_drain(stream->job->pipeline, &stream->watermark.newest, err);
+    enum status status = pipeline_drain(pipeline, err);
+    if (status == STATUS_OK)
+        status = renew_fingerprints(stream, err);
     if (status != STATUS_OK)
         return status;
-    if (!job_is_dry_run(stream->job))
-        commit.event_time =
-            watermark_after(&stream->watermark, &stream->fetcher, stream->job->config.warehouse);
-    status = pipeline_commit(stream->job->pipeline, &commit, &window, err);
+    for (size_t i = 0; i < stream->topic_count && !job_is_dry_run(stream->job); i++) {
+        struct topic_state *state = &stream->topics[i];
+        state->event_time =
+            watermark_after(&stream->watermarks[i], pipeline_newest_time(pipeline, state->topic),
+                            &stream->fetcher, stream->job->config.warehouse);
+    }
+    status = pipeline_commit(pipeline, &commit, &window, err);
     if (status != STATUS_OK)
         return status;
 
@@ -221,9 +259,9 @@ static void report_lag(struct stream *stream, int64_t now)
         return;
     stream->next_lag_at = now + LAG_INTERVAL;
     VEC(struct partition_lag) lags = {0};
-    VEC_EACH (owned, &stream->owned)
-        vec_push(&lags, (struct partition_lag){owned->partition,
-                                               fetcher_lag(&stream->fetcher, owned->partition)});
+    VEC_EACH (cursor, &stream->fetcher.cursors)
+        vec_push(&lags,
+                 (struct partition_lag){cursor->shard, fetcher_lag(&stream->fetcher, cursor)});
     monitor_lag(stream->supervisor->monitor, lags.items, lags.count);
     vec_release(&lags);
 }
@@ -255,9 +293,8 @@ static enum status check_not_rolled_back(struct stream *stream, int64_t now, str
     bool by_another_engine;
     enum status status =
         stored_offsets_read(&stream->fetcher.consumer, table, &offsets, &by_another_engine, err);
-    VEC_EACH (owned, &stream->owned)
-        if (status == STATUS_OK && offset_of(&offsets, owned->partition) <
-                                       stream->fetcher.cursors.items[owned->partition].committed)
+    VEC_EACH (cursor, &stream->fetcher.cursors)
+        if (status == STATUS_OK && offset_of(&offsets, cursor->shard) < cursor->committed)
             status = fail(err, STATUS_CONFLICT, "the table's offsets have gone back");
     vec_release(&offsets);
     return status;
@@ -275,7 +312,9 @@ static enum status rest(struct stream *stream, int64_t now, struct error *err)
     if (status == STATUS_OK && !stream->is_finished && now >= stream->next_probe_at) {
         int32_t count;
         stream->next_probe_at = now + PROBE_INTERVAL;
-        status = consumer_partition_count(&stream->fetcher.consumer, &count, err);
+        for (size_t i = 0; i < stream->topic_count && status == STATUS_OK; i++)
+            status = consumer_partition_count(&stream->fetcher.consumer, stream->topics[i].topic,
+                                              &count, err);
     }
     if (status == STATUS_OK && caught_up && stream->is_member)
         supervisor_all_well(stream->supervisor);
@@ -376,22 +415,30 @@ enum status stream_run(const struct stream_config *config, struct job *job,
         .settings = settings,
         .job = job,
         .supervisor = supervisor,
+        .topic_count = config->input.topics.count,
+        .topics = xcalloc(config->input.topics.count, sizeof *stream.topics),
+        .watermarks = xcalloc(config->input.topics.count, sizeof *stream.watermarks),
         .fetcher.chunk_bytes =
             (size_t)MIN(CHUNK_BYTES, MIN(settings->max_batch_bytes, settings->batch_bytes)),
         .fetcher.message.max_event_bytes = (size_t)settings->max_event_bytes,
     };
     enum status status = consumer_open(&stream.fetcher.consumer, &config->input,
-                                       job->config.warehouse, NULL, NULL, err);
+                                       job->config.warehouse, &(struct consumer_role){0}, err);
+    if (status == STATUS_OK)
+        status = sampler_open(&stream.sampler, &config->input, job->config.warehouse, err);
     if (status == STATUS_OK)
         status = run_until_done(&stream, err);
 
     group_leave(stream.group, settings->group_commit_timeout);
     fetcher_close(&stream.fetcher);
+    client_close(&stream.sampler.client);
     chunk_release(&stream.chunk);
     vec_release(&stream.ends);
     vec_release(&stream.owned);
-    vec_release(&stream.skips);
     vec_release(&stream.advances);
-    vec_release(&stream.watermark.ends);
+    for (size_t i = 0; i < stream.topic_count; i++)
+        watermark_release(&stream.watermarks[i]);
+    free(stream.watermarks);
+    free(stream.topics);
     return status;
 }

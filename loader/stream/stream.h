@@ -15,7 +15,7 @@
 #include "loader/stream/supervisor.h"
 
 struct stream_config {
-    struct kafka_settings input;
+    struct kafka_input input;
     struct start_rules start;
     bool until_caught_up;
 };

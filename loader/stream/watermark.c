@@ -2,11 +2,19 @@
 
 #include "loader/kafka/stored.h"
 
-static const struct cursor *own_cursor(const struct fetcher *fetcher, int32_t partition)
+void watermark_start(struct watermark *watermark, const char *topic, const struct positions *all)
 {
-    const struct cursor *cursor =
-        (size_t)partition < fetcher->cursors.count ? &fetcher->cursors.items[partition] : NULL;
-    return cursor && cursor->is_assigned ? cursor : NULL;
+    VEC_EACH (position, all)
+        if (shard_is_of(position->shard, topic) &&
+            offset_of(&watermark->ends, position->shard) == OFFSET_NONE) {
+            vec_push(&watermark->ends, (struct position){position->shard, 0});
+            watermark->time = 0; /* It was noted without this partition's end. */
+        }
+}
+
+void watermark_release(struct watermark *watermark)
+{
+    vec_release(&watermark->ends);
 }
 
 static bool has_passed(const struct positions *ends, struct fetcher *fetcher,
@@ -14,7 +22,7 @@ static bool has_passed(const struct positions *ends, struct fetcher *fetcher,
 {
     bool is_shared = false;
     VEC_EACH (end, ends) {
-        const struct cursor *cursor = own_cursor(fetcher, end->partition);
+        const struct cursor *cursor = fetcher_cursor(fetcher, end->shard);
         if (cursor && cursor->next < end->offset)
             return false;
         is_shared |= !cursor;
@@ -28,22 +36,20 @@ static bool has_passed(const struct positions *ends, struct fetcher *fetcher,
     bool passed = stored_offsets_read(&fetcher->consumer, table, &stored, &rolled_back, &ignored) ==
                   STATUS_OK;
     VEC_EACH (end, ends)
-        passed &= own_cursor(fetcher, end->partition) ||
-                  offset_of(&stored, end->partition) >= end->offset;
+        passed &=
+            fetcher_cursor(fetcher, end->shard) || offset_of(&stored, end->shard) >= end->offset;
     vec_release(&stored);
     return passed;
 }
 
-int64_t watermark_after(struct watermark *watermark, struct fetcher *fetcher,
+int64_t watermark_after(struct watermark *watermark, int64_t newest, struct fetcher *fetcher,
                         struct warehouse *table)
 {
+    watermark->newest = MAX(watermark->newest, newest);
     int64_t reached = watermark->time;
     if (reached && !has_passed(&watermark->ends, fetcher, table))
         return 0;
     watermark->time = 0;
-    watermark->ends.count = 0;
-    for (size_t i = 0; i < watermark->partition_count; i++)
-        vec_push(&watermark->ends, (struct position){.partition = (int32_t)i});
     if (!watermark->newest || !consumer_try_ends(&fetcher->consumer, &watermark->ends))
         return reached;
     if (has_passed(&watermark->ends, fetcher, table))

@@ -70,7 +70,7 @@ static inline enum status commit_rows(struct iceberg *table)
 /* Moves partition 0 of the topic "a.1". */
 static inline enum status commit_offsets(struct iceberg *table, int64_t from, int64_t to)
 {
-    struct commit commit = {"run", "a.1", &(struct advance){0, from, to}, 1, .resets = false};
+    struct commit commit = {"run", &(struct advance){{"a.1", 0}, from, to}, 1, .resets = false};
     return lake_commit_rows(&table->lake.warehouse, &commit, &err);
 }
 

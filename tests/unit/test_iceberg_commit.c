@@ -26,9 +26,13 @@ static void check_offset(struct iceberg *table, int64_t want, bool want_rolled_b
     struct warehouse *warehouse = &table->lake.warehouse;
     struct positions got = {0};
     bool rolled_back;
-    CHECK_OK(warehouse->ops->positions(warehouse, "a", &got, &rolled_back, &err), &err);
+    CHECK_OK(warehouse->ops->positions(warehouse, &(struct strings){(const char *[]){"a"}, 1, 1},
+                                       &got, &rolled_back, &err),
+             &err);
     assert_int_equal(got.count, 0);
-    CHECK_OK(warehouse->ops->positions(warehouse, "a.1", &got, &rolled_back, &err), &err);
+    CHECK_OK(warehouse->ops->positions(warehouse, &(struct strings){(const char *[]){"a.1"}, 1, 1},
+                                       &got, &rolled_back, &err),
+             &err);
     assert_int_equal(got.count ? got.items[0].offset : OFFSET_NONE, want);
     assert_int_equal(rolled_back, want_rolled_back);
     vec_release(&got);
@@ -156,7 +160,8 @@ TEST(a_rollback_stops_commits_until_a_reset)
         check_offset(table, of_rows, true);
         assert_int_equal(commit_offsets(table, of_rows, 10), STATUS_CONFLICT);
 
-        struct commit reset = {"reset", "a.1", &(struct advance){0, of_rows, 3}, 1, .resets = true};
+        struct commit reset = {"reset", &(struct advance){{"a.1", 0}, of_rows, 3}, 1,
+                               .resets = true};
         CHECK_OK(lake_commit_rows(&table->lake.warehouse, &reset, &err), &err);
         check_offset(table, 3, false);
         close_table(table);
@@ -172,7 +177,7 @@ TEST(a_reset_of_one_partition_takes_the_others_back_with_the_rows)
     json_t *old = json_array_get(json_object_get(table->metadata, "snapshots"), 0);
     set_members(json_pack("{s:O}", "current-snapshot-id", json_object_get(old, "snapshot-id")));
 
-    struct commit reset = {"reset", "other", &(struct advance){0, OFFSET_NONE, 1}, 1,
+    struct commit reset = {"reset", &(struct advance){{"other", 0}, OFFSET_NONE, 1}, 1,
                            .resets = true};
     CHECK_OK(lake_commit_rows(&table->lake.warehouse, &reset, &err), &err);
     check_offset(table, 3, false);

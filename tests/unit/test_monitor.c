@@ -69,14 +69,14 @@ TEST(a_time_in_the_future_is_no_latency)
     assert_int_equal(tally.values[METRIC_E2E_LATENCY], 0);
 }
 
-static const struct partition_lag lags[] = {{0, 4}, {7, 30}};
+static const struct partition_lag lags[] = {{{"enriched", 0}, 4}, {{"enriched", 7}, 30}};
 static const struct readings readings = {{.values[METRIC_GOOD] = 42}, lags, ARRAY_LEN(lags)};
 
 TEST(prometheus_labels_are_escaped)
 {
     static const struct pair tags[] = {{"1st.tag", "a\"b\\c\nd\xFF"}};
     struct buf page = BUF_INIT;
-    prometheus_write(&page, &readings, PAIRS(tags), "enriched");
+    prometheus_write(&page, &readings, PAIRS(tags));
     CHECK_CONTAINS(buf_string(&page), "\n# TYPE events_good counter\n"
                                       "events_good{_1st_tag=\"a\\\"b\\\\c\\nd\uFFFD\"} 42\n");
     CHECK_CONTAINS(buf_string(&page), "\",topic=\"enriched\",partition=\"7\"} 30\n");
@@ -87,7 +87,7 @@ TEST(a_tag_may_stand_for_the_topic)
 {
     static const struct pair tags[] = {{"topic", "mine"}};
     struct buf page = BUF_INIT;
-    prometheus_write(&page, &readings, PAIRS(tags), "enriched");
+    prometheus_write(&page, &readings, PAIRS(tags));
     CHECK_CONTAINS(buf_string(&page), "\nlag_messages{topic=\"mine\",partition=\"0\"} 4\n");
     buf_release(&page);
 }
@@ -142,7 +142,7 @@ TEST(every_call_accepts_no_monitor)
     struct monitoring_settings settings = {.webhook_endpoint = "hooks/secret"};
     struct monitor *monitor;
     struct error err = ERROR_INIT;
-    assert_int_equal(monitor_start(&settings, "enriched", &monitor, &err), STATUS_USAGE);
+    assert_int_equal(monitor_start(&settings, &monitor, &err), STATUS_USAGE);
     assert_null(strstr(err.text, "secret"));
     assert_null(monitor);
     monitor_progress(monitor, 0);

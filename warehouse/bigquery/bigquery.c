@@ -19,15 +19,15 @@
 
 enum { MOST_CONNECTIONS = 4 };
 
-static enum status bigquery_claim(struct warehouse *warehouse, const char *topic,
-                                  struct claim *claims, size_t count, struct error *err)
+static enum status bigquery_claim(struct warehouse *warehouse, struct claim *claims, size_t count,
+                                  struct error *err)
 {
-    return streams_claim(((struct bigquery *)warehouse)->streams, topic, claims, count, err);
+    return streams_claim(((struct bigquery *)warehouse)->streams, claims, count, err);
 }
 
-static void bigquery_note(struct warehouse *warehouse, int32_t partition, struct buf *out)
+static void bigquery_note(struct warehouse *warehouse, struct shard shard, struct buf *out)
 {
-    streams_note(((struct bigquery *)warehouse)->streams, partition, out);
+    streams_note(((struct bigquery *)warehouse)->streams, shard, out);
 }
 
 static struct writer *bigquery_writer_new(struct warehouse *warehouse, size_t memory_bytes)
@@ -43,13 +43,15 @@ static enum status bigquery_commit(struct warehouse *warehouse, const struct com
                                    struct error *err)
 {
     struct bigquery *table = (struct bigquery *)warehouse;
+    if (commit->resets)
+        return progress_reset(table, commit, err);
     if (replayer_has_batch(table->replayer))
         return replayer_commit(table->replayer, err);
     if (!table->streaming)
         return load_commit(table->load, err);
     enum status status = streams_commit(table->streams, commit, err);
     if (status == STATUS_OK && table->access == TABLE_WRITE)
-        progress_advance(table, commit->event_time);
+        progress_advance(table, commit);
     return status;
 }
 
@@ -79,6 +81,7 @@ static void bigquery_close(struct warehouse *warehouse)
 
 static const struct warehouse_ops ops = {
     .columns = bigquery_start_planning,
+    .fingerprint = progress_fingerprint,
     .claim = bigquery_claim,
     .note = bigquery_note,
     .writer_new = bigquery_writer_new,

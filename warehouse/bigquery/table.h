@@ -46,7 +46,8 @@ struct bigquery {
     struct replayer *replayer;
 
     /* A stream's commits alone change these. */
-    int64_t event_time, label_due;
+    VEC(struct topic_state) topics;
+    int64_t label_due;
 
     pthread_mutex_t lock; /* Guards the rest, and is held while the table is read or altered. */
     json_t *resource;     /* As tables.get last gave it. */

@@ -90,16 +90,24 @@ static enum status read_columns(struct warehouse *warehouse, struct arena *arena
     return lake_unlock(lake, status, "read", err);
 }
 
-static enum status read_positions(struct warehouse *warehouse, const char *topic,
+static enum status read_positions(struct warehouse *warehouse, const struct strings *topics,
                                   struct positions *out, bool *rolled_back, struct error *err)
 {
     struct lake *lake = lake_lock(warehouse);
     enum status status = lake_refresh(lake, err);
     if (status == STATUS_OK) {
-        offsets_of_topic(lake->marks, topic, out);
+        offsets_of_topics(lake->marks, topics, out);
         *rolled_back = offsets_rolled_back(lake);
     }
     return lake_unlock(lake, status, "read", err);
+}
+
+static struct fingerprint read_fingerprint(struct warehouse *warehouse, const char *topic)
+{
+    struct lake *lake = lake_lock(warehouse);
+    struct fingerprint fingerprint = fingerprint_of_topic(lake->marks, topic);
+    pthread_mutex_unlock(&lake->lock);
+    return fingerprint;
 }
 
 static struct writer *new_writer(struct warehouse *warehouse, size_t memory_bytes)
@@ -169,6 +177,7 @@ void lake_init(struct lake *lake, const struct lake_format *format, struct store
     static const struct warehouse_ops ops = {
         .columns = read_columns,
         .positions = read_positions,
+        .fingerprint = read_fingerprint,
         .writer_new = new_writer,
         .commit = commit_batch,
         .abort = abort_batch,

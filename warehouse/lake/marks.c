@@ -5,10 +5,29 @@
 #include <inttypes.h>
 
 #define PREFIX "offset."
+#define STREAM_TIME "stream-time"
+#define SEEN_PARTITION "seen-partition"
+#define SEEN_OFFSET "seen-offset"
+#define SEEN_DIGEST "seen-digest"
 
-static char *key_of(const char *topic, int32_t partition)
+/* 0 unless the table has the mark, and it is at most `max`. */
+static int64_t topic_mark(const json_t *marks, const char *name, const char *topic, int64_t max)
 {
-    return xasprintf(PREFIX "%s.%" PRId32, topic, partition);
+    char *key = xasprintf("%s.%s", name, topic);
+    int64_t value = member_number(marks, key, 0);
+    free(key);
+    return value >= 0 && value <= max ? value : 0;
+}
+
+/* A value of 0 is not stored. `topic` may be NULL. */
+static void set_topic_mark(json_t *marks, const char *name, const char *topic, int64_t value)
+{
+    char *key = topic ? xasprintf("%s.%s", name, topic) : xstrdup(name);
+    if (value)
+        json_object_set_new(marks, key, json_integer(value));
+    else
+        json_object_del(marks, key);
+    free(key);
 }
 
 json_t *offsets_to_json(const json_t *marks)
@@ -31,24 +50,58 @@ json_t *offsets_to_json(const json_t *marks)
     return topics;
 }
 
-static int by_partition(const void *a, const void *b)
+static int by_shard(const void *a, const void *b)
 {
-    return COMPARE(((const struct position *)a)->partition,
-                   ((const struct position *)b)->partition);
+    return shard_compare(((const struct position *)a)->shard, ((const struct position *)b)->shard);
 }
 
-void offsets_of_topic(const json_t *marks, const char *topic, struct positions *out)
+void offsets_of_topics(const json_t *marks, const struct strings *topics, struct positions *out)
 {
-    json_t *topics = offsets_to_json(marks), *offset;
+    json_t *stored = offsets_to_json(marks), *offset;
     const char *name;
     out->count = 0;
-    json_object_foreach (json_object_get(topics, topic), name, offset) {
-        int64_t partition;
-        if (parse_int64(view_of(name), &partition) && partition >= 0 && partition <= INT32_MAX)
-            vec_push(out, (struct position){(int32_t)partition, json_integer_value(offset)});
-    }
-    vec_sort(out, by_partition);
+    VEC_EACH (topic, topics)
+        json_object_foreach (json_object_get(stored, *topic), name, offset) {
+            int64_t partition;
+            if (parse_int64(view_of(name), &partition) && partition >= 0 && partition <= INT32_MAX)
+                vec_push(out, (struct position){{*topic, (int32_t)partition},
+                                                json_integer_value(offset)});
+        }
+    vec_sort(out, by_shard);
+    json_decref(stored);
+}
+
+struct fingerprint fingerprint_of_topic(const json_t *marks, const char *topic)
+{
+    return (struct fingerprint){(int32_t)topic_mark(marks, SEEN_PARTITION, topic, INT32_MAX),
+                                (uint32_t)topic_mark(marks, SEEN_DIGEST, topic, UINT32_MAX),
+                                topic_mark(marks, SEEN_OFFSET, topic, INT64_MAX)};
+}
+
+/* A new {"<topic>": watermark} for the topics that have offsets. With several topics, release 0.1.0
+ * stored only the fastest one's time, which says nothing of the others and is not used. */
+static json_t *watermarks_to_json(const json_t *marks)
+{
+    json_t *topics = offsets_to_json(marks), *watermarks = json_object(), *offsets;
+    const char *topic;
+    int64_t sole = json_object_size(topics) == 1 ? member_number(marks, STREAM_TIME, 0) : 0;
+    json_object_foreach (topics, topic, offsets)
+        json_object_set_new(
+            watermarks, topic,
+            json_integer(MAX(sole, topic_mark(marks, STREAM_TIME, topic, INT64_MAX))));
     json_decref(topics);
+    return watermarks;
+}
+
+struct stream_progress slowest_stream(const json_t *marks)
+{
+    struct stream_progress slowest = {0};
+    json_t *watermarks = watermarks_to_json(marks), *time;
+    const char *topic;
+    json_object_foreach (watermarks, topic, time)
+        stream_progress_add(&slowest, view_of(topic), json_integer_value(time));
+    json_decref(watermarks);
+    return slowest;
 }
 
 bool offsets_rolled_back(const struct lake *lake)
@@ -76,10 +129,9 @@ static void append_offset(struct error *err, int64_t offset)
         error_append(err, "offset %" PRId64, offset);
 }
 
-static enum status advance_one(const char *topic, const struct advance *advance, json_t *marks,
-                               struct error *err)
+static enum status advance_one(const struct advance *advance, json_t *marks, struct error *err)
 {
-    char *key = key_of(topic, advance->partition);
+    char *key = xasprintf(PREFIX "%s.%" PRId32, advance->shard.topic, advance->shard.partition);
     int64_t stored = member_number(marks, key, OFFSET_NONE);
     if (advance->to == OFFSET_NONE)
         json_object_del(marks, key);
@@ -88,26 +140,47 @@ static enum status advance_one(const char *topic, const struct advance *advance,
     free(key);
     if (stored == advance->from)
         return STATUS_OK;
-    error_set(err, "for partition %" PRId32 " of '%s' it holds ", advance->partition, topic);
+    error_set(err, "for " SHARD_FORMAT " it holds ", SHARD_ARG(advance->shard));
     append_offset(err, stored);
     error_append(err, ", but this commit starts from ");
     append_offset(err, advance->from);
     return STATUS_CONFLICT;
 }
 
+static void update_topics(const json_t *before, const struct commit *commit, json_t *marks)
+{
+    json_t *watermarks = watermarks_to_json(before), *time;
+    for (size_t i = 0; i < commit->topic_count; i++) {
+        const char *topic = commit->topics[i].topic;
+        struct topic_state state = {0};
+        if (!commit->resets)
+            state = (struct topic_state){topic, member_number(watermarks, topic, 0),
+                                         fingerprint_of_topic(before, topic)};
+        topic_state_update(&state, &commit->topics[i]);
+        json_object_set_new(watermarks, topic, json_integer(state.event_time));
+        set_topic_mark(marks, SEEN_PARTITION, topic, state.fingerprint.partition);
+        set_topic_mark(marks, SEEN_OFFSET, topic, state.fingerprint.offset);
+        set_topic_mark(marks, SEEN_DIGEST, topic, state.fingerprint.digest);
+    }
+    const char *topic;
+    bool is_sole = json_object_size(watermarks) == 1;
+    json_object_del(marks, STREAM_TIME);
+    json_object_foreach (watermarks, topic, time)
+        set_topic_mark(marks, STREAM_TIME, is_sole ? NULL : topic, json_integer_value(time));
+    json_decref(watermarks);
+}
+
 enum status offsets_advance(const struct lake *lake, const struct commit *commit, json_t *marks,
                             struct error *err)
 {
-    if (commit->resets) {
+    if (commit->resets)
         json_object_del(marks, MARK_ROLLED_BACK);
-        json_object_del(marks, MARK_STREAM_TIME);
-    } else if (commit->advance_count && offsets_rolled_back(lake)) {
+    else if (commit->advance_count && offsets_rolled_back(lake))
         return fail(err, STATUS_CONFLICT, "it was rolled back, so its offsets do not fit its rows");
-    }
-    if (commit->event_time > member_number(marks, MARK_STREAM_TIME, 0))
-        json_object_set_new(marks, MARK_STREAM_TIME, json_integer(commit->event_time));
+    if (commit->topic_count)
+        update_topics(lake->marks, commit, marks);
     enum status status = STATUS_OK;
     for (size_t i = 0; i < commit->advance_count && status == STATUS_OK; i++)
-        status = advance_one(commit->topic, &commit->advances[i], marks, err);
+        status = advance_one(&commit->advances[i], marks, err);
     return status;
 }

@@ -1,18 +1,24 @@
-/* The marks that every format shares. Kafka offsets are "offset.<topic>.<partition>". */
+/* The marks of streams, which every format shares. They are a stored format:
+ *
+ *     offset.TOPIC.PARTITION   The next offset to read
+ *     stream-time.TOPIC        The watermark; just "stream-time" while the table has one topic
+ *     seen-partition.TOPIC, seen-offset.TOPIC, seen-digest.TOPIC   The fingerprint */
 #ifndef WAREHOUSE_LAKE_MARKS_H
 #define WAREHOUSE_LAKE_MARKS_H
 #include "warehouse/lake/lake.h"
+#include "warehouse/replay.h"
 
 #define MARK_PREFIX "firn." /* Of a mark's name, where a format stores it. */
-#define MARK_STREAM_TIME "stream-time"
 /* Any commit stores the marks of the rows again, which would hide a rollback. This keeps it known.
  */
 #define MARK_ROLLED_BACK "rolled-back"
 
 /* A new {"<topic>": {"<partition>": offset}}. `marks` may be NULL. */
 json_t *offsets_to_json(const json_t *marks);
-/* Replaces `out`, in the order of the partitions. */
-void offsets_of_topic(const json_t *marks, const char *topic, struct positions *out);
+/* Replaces `out`, in the order of the shards. */
+void offsets_of_topics(const json_t *marks, const struct strings *topics, struct positions *out);
+struct fingerprint fingerprint_of_topic(const json_t *marks, const char *topic);
+struct stream_progress slowest_stream(const json_t *marks);
 /* Whether another engine has undone commits of a stream since the offsets were last reset. */
 bool offsets_rolled_back(const struct lake *lake);
 /* STATUS_CONFLICT unless the commit starts from the offsets that the table holds. */

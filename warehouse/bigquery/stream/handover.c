@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/number.h"
+#include "warehouse/bigquery/replay/progress.h"
 #include "warehouse/bigquery/stream/source_columns.h"
 
 #include <inttypes.h>
@@ -10,12 +11,12 @@
 
 /* What is known of a partition's last owner. */
 struct predecessor {
-    int32_t partition;
+    struct shard shard;
     const char *stream; /* NULL if there is none to deal with. */
     int64_t noted_rows, noted_at;
     struct place resume;
 
-    bool wrote_more;     /* Than was noted, so the table must be asked. */
+    bool wrote_more;     /* Than was noted, and the table is still to be asked. */
     int64_t unseen_rows; /* That the stream has, and neither the note nor the table has shown. */
 };
 
@@ -57,7 +58,7 @@ static bool take_stream(struct view *rest, struct view *out)
 static struct predecessor read_note(const struct claim *claim, const char *identity,
                                     struct arena *arena)
 {
-    struct predecessor found = {.partition = claim->partition, .resume = {claim->offset, 0}};
+    struct predecessor found = {.shard = claim->shard, .resume = {claim->offset, 0}};
     struct view rest = view_of(claim->note ? claim->note : ""), stream;
     int64_t offset, index;
     if (view_skip(&rest, VIEW(NOTE_START)) && take_number(&rest, &found.noted_rows) &&
@@ -92,7 +93,7 @@ static void keep_lanes(struct lanes *lanes, struct predecessors *predecessors)
 {
     struct lanes kept = {0};
     VEC_EACH (last, predecessors) {
-        struct lane *lane = lane_of(lanes, last->partition);
+        struct lane *lane = lane_of(lanes, last->shard);
         bool goes_on = lane && last->stream && !strcmp(last->stream, lane->stream);
         if (!lane || lane->is_in_doubt || (lane->is_noted && !goes_on))
             continue;
@@ -141,18 +142,23 @@ static void add_query(struct buf *sql, const struct bigquery *table, const char 
     add_sql_string(sql, topic);
     int64_t earliest = INT64_MAX;
     VEC_EACH (last, predecessors) {
-        if (!last->wrote_more)
+        if (!last->wrote_more || !shard_is_of(last->shard, topic))
             continue;
         buf_printf(sql,
                    "%s(" PARTITION_COLUMN " = %d AND " OFFSET_COLUMN " >= %" PRId64
                    " AND load_tstamp >= TIMESTAMP_MICROS(%" PRId64 "))",
-                   earliest == INT64_MAX ? " AND (" : " OR ", last->partition, last->resume.offset,
-                   last->noted_at);
+                   earliest == INT64_MAX ? " AND (" : " OR ", last->shard.partition,
+                   last->resume.offset, last->noted_at);
         earliest = MIN(earliest, last->noted_at);
     }
     buf_printf(sql, ") AND load_tstamp >= TIMESTAMP_MICROS(%" PRId64 ")) WHERE from_last = 1",
                earliest);
 }
+
+struct topic_query {
+    const char *topic;
+    struct predecessors *predecessors;
+};
 
 static bool read_last_place(void *context, const json_t *fields, const json_t *cells)
 {
@@ -162,9 +168,9 @@ static bool read_last_place(void *context, const json_t *fields, const json_t *c
     for (size_t i = 0; i < COLUMNS; i++)
         if (!bigquery_cell(cells, i) || !parse_int64(view_of(bigquery_cell(cells, i)), &values[i]))
             return true;
-    struct predecessors *predecessors = context;
-    VEC_EACH (last, predecessors) {
-        if (last->partition == values[PARTITION]) {
+    const struct topic_query *query = context;
+    VEC_EACH (last, query->predecessors) {
+        if (last->shard.partition == values[PARTITION] && shard_is_of(last->shard, query->topic)) {
             struct place after = {values[OFFSET], (uint32_t)values[INDEX] + 1};
             last->resume = later(last->resume, after);
             last->unseen_rows -= values[ROW_TOTAL];
@@ -178,16 +184,20 @@ static enum status find_last_places(struct bigquery *table, const char *topic,
 {
     struct buf sql = BUF_INIT;
     add_query(&sql, table, topic, predecessors);
-    enum status status =
-        bigquery_query(table, buf_string(&sql), read_last_place, predecessors, err);
+    enum status status = bigquery_query(table, buf_string(&sql), read_last_place,
+                                        &(struct topic_query){topic, predecessors}, err);
     buf_release(&sql);
     VEC_EACH (last, predecessors) {
+        if (!shard_is_of(last->shard, topic))
+            continue;
+        last->wrote_more = false;
         if (status != STATUS_OK || last->unseen_rows <= 0)
             continue;
-        status = fail(err, STATUS_RETRY,
-                      "the table does not show %" PRId64 " rows that partition %d's last owner "
-                      "wrote, so it is not known where to resume",
-                      last->unseen_rows, last->partition);
+        status =
+            fail(err, STATUS_RETRY,
+                 "the table does not show %" PRId64 " rows that the last owner of " SHARD_FORMAT
+                 " wrote, so it is not known where to resume",
+                 last->unseen_rows, SHARD_ARG(last->shard));
         error_hint(err, "if they were deleted, choose an offset with 'firn offsets --reset'");
     }
     return status;
@@ -196,22 +206,22 @@ static enum status find_last_places(struct bigquery *table, const char *topic,
 static enum status open_lane(struct service *service, struct lanes *lanes,
                              const struct predecessor *last, struct error *err)
 {
-    struct lane *lane = lane_of(lanes, last->partition);
+    struct lane *lane = lane_of(lanes, last->shard);
     if (!lane) {
         char *stream;
         enum status status = service_create(service, &stream, err);
         if (status != STATUS_OK)
             return status;
         lane = vec_next(lanes);
-        *lane = (struct lane){stream, .has_offsets = true, .partition = last->partition,
+        *lane = (struct lane){stream, .has_offsets = true, .shard = last->shard,
                               .created_at = clock_monotonic()};
     }
     lane->resume = last->resume;
     return STATUS_OK;
 }
 
-enum status handover_claim(struct service *service, struct lanes *lanes, const char *topic,
-                           struct claim *claims, size_t count, struct error *err)
+enum status handover_claim(struct service *service, struct lanes *lanes, struct claim *claims,
+                           size_t count, struct error *err)
 {
     struct bigquery *table = service->table;
     struct arena arena = ARENA_INIT;
@@ -220,18 +230,20 @@ enum status handover_claim(struct service *service, struct lanes *lanes, const c
         vec_push(&predecessors, read_note(&claims[i], table->warehouse.identity, &arena));
     keep_lanes(lanes, &predecessors);
 
-    bool has_places = false, must_look = false;
+    bool has_places = false;
     enum status status = count ? add_source_columns(table, &arena, &has_places, err) : STATUS_OK;
     for (size_t i = 0; i < count; i++) {
         struct predecessor *last = &predecessors.items[i];
         /* Kafka forgets an idle group's offsets. The table still knows how far it was filled. */
         last->wrote_more = has_places && !table->warehouse.created && claims[i].is_unstored;
+        if (last->wrote_more) /* Rows from before a reset may be those of a recreated topic. */
+            last->noted_at = progress_reset_time(table, last->shard.topic);
         if (status == STATUS_OK && last->stream)
             status = shut_out(service, last, err);
-        must_look |= last->wrote_more;
     }
-    if (status == STATUS_OK && must_look)
-        status = find_last_places(table, topic, &predecessors, err);
+    VEC_EACH (last, &predecessors)
+        if (status == STATUS_OK && last->wrote_more)
+            status = find_last_places(table, last->shard.topic, &predecessors, err);
     for (size_t i = 0; i < count && status == STATUS_OK; i++) {
         const struct predecessor *last = &predecessors.items[i];
         status = open_lane(service, lanes, last, err);

@@ -14,7 +14,6 @@
 
 /* Leaves a lane for each claim and no other. Otherwise as the warehouse's `claim`. */
 MUST_CHECK enum status handover_claim(struct service *service, struct lanes *lanes,
-                                      const char *topic, struct claim *claims, size_t count,
-                                      struct error *err);
+                                      struct claim *claims, size_t count, struct error *err);
 void handover_note(const struct bigquery *table, struct lane *lane, struct buf *out);
 #endif

@@ -43,10 +43,10 @@ void lanes_release(struct lanes *lanes)
     vec_release(lanes);
 }
 
-struct lane *lane_of(const struct lanes *lanes, int32_t partition)
+struct lane *lane_of(const struct lanes *lanes, struct shard shard)
 {
     VEC_EACH (lane, lanes)
-        if (lane->partition == partition)
+        if (lane->has_offsets && shard_equal(lane->shard, shard))
             return lane;
     return NULL;
 }
@@ -76,7 +76,7 @@ static enum status fill(struct lane *lane, struct delivery *delivery, struct app
             continue;
         source.len = 0;
         if (lane->has_offsets)
-            source_columns_encode(&source, delivery->commit->topic, row->source);
+            source_columns_encode(&source, row->source);
         size_t size = row->bytes.len + source.len + ROW_ROOM;
         if (header + size > LARGEST_REQUEST) {
             struct refusal refusal = {.cause =

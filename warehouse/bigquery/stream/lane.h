@@ -18,7 +18,7 @@ struct lane {
 
     /* For a partition's own stream. */
     bool has_offsets;
-    int32_t partition;
+    struct shard shard;
     int64_t created_at;
     int64_t row_count;   /* That the stream is known to have. */
     struct place resume; /* Every event before it is in the table, or has failed. */
@@ -62,5 +62,5 @@ MUST_CHECK enum status lane_receive(struct lane *lane, struct delivery *delivery
 void lane_hang_up(struct lane *lane);
 void lanes_release(struct lanes *lanes);
 /* NULL if there is none. */
-struct lane *lane_of(const struct lanes *lanes, int32_t partition);
+struct lane *lane_of(const struct lanes *lanes, struct shard shard);
 #endif

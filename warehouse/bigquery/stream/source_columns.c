@@ -32,10 +32,10 @@ void source_columns_describe(struct buf *out)
         descriptor_add_leaf(out, &fields[i], FIRST_NUMBER + i);
 }
 
-void source_columns_encode(struct buf *out, const char *topic, struct row_source source)
+void source_columns_encode(struct buf *out, struct row_source source)
 {
-    proto_add_bytes(out, FIRST_NUMBER + TOPIC, view_of(topic));
-    proto_add_integer(out, FIRST_NUMBER + PARTITION, source.partition);
+    proto_add_bytes(out, FIRST_NUMBER + TOPIC, view_of(source.shard.topic));
+    proto_add_integer(out, FIRST_NUMBER + PARTITION, source.shard.partition);
     proto_add_integer(out, FIRST_NUMBER + OFFSET, source.offset);
     proto_add_integer(out, FIRST_NUMBER + INDEX, source.index);
 }

@@ -13,5 +13,5 @@ const struct field *source_columns_add(struct arena *arena, const struct field *
 /* Adds them to the descriptor that ends `out`. */
 void source_columns_describe(struct buf *out);
 /* Appends them as fields of a row. */
-void source_columns_encode(struct buf *out, const char *topic, struct row_source source);
+void source_columns_encode(struct buf *out, struct row_source source);
 #endif

@@ -78,18 +78,18 @@ struct writer *streams_writer_new(struct streams *streams)
     return staging_writer_new(&streams->staging);
 }
 
-enum status streams_claim(struct streams *streams, const char *topic, struct claim *claims,
-                          size_t count, struct error *err)
+enum status streams_claim(struct streams *streams, struct claim *claims, size_t count,
+                          struct error *err)
 {
     if (!streams->table->options.exactly_once)
         return STATUS_OK;
-    return handover_claim(&streams->service, &streams->lanes, topic, claims, count, err);
+    return handover_claim(&streams->service, &streams->lanes, claims, count, err);
 }
 
-void streams_note(struct streams *streams, int32_t partition, struct buf *out)
+void streams_note(struct streams *streams, struct shard shard, struct buf *out)
 {
-    struct lane *lane = lane_of(&streams->lanes, partition);
-    if (lane && lane->has_offsets)
+    struct lane *lane = lane_of(&streams->lanes, shard);
+    if (lane)
         handover_note(streams->table, lane, out);
 }
 
@@ -142,8 +142,8 @@ static int compare_places(const void *left, const void *right)
 {
     const struct row_source *a = &((const struct staged_row *)left)->source;
     const struct row_source *b = &((const struct staged_row *)right)->source;
-    if (a->partition != b->partition)
-        return COMPARE(a->partition, b->partition);
+    if (!shard_equal(a->shard, b->shard))
+        return shard_compare(a->shard, b->shard);
     return a->offset != b->offset ? COMPARE(a->offset, b->offset) : COMPARE(a->index, b->index);
 }
 
@@ -152,12 +152,13 @@ static enum status share_by_partition(struct streams *streams, struct error *err
     vec_sort(&streams->staging.rows, compare_places);
     struct staged_row *rows = streams->staging.rows.items;
     for (size_t start = 0, end = 0; start < streams->staging.rows.count; start = end) {
-        int32_t partition = rows[start].source.partition;
-        while (end < streams->staging.rows.count && rows[end].source.partition == partition)
+        struct shard shard = rows[start].source.shard;
+        while (end < streams->staging.rows.count && shard_equal(rows[end].source.shard, shard))
             end++;
-        struct lane *lane = lane_of(&streams->lanes, partition);
+        struct lane *lane = lane_of(&streams->lanes, shard);
         if (!lane)
-            return fail(err, STATUS_FATAL, "partition %d was read, but not claimed", partition);
+            return fail(err, STATUS_FATAL, SHARD_FORMAT " was read, but not claimed",
+                        SHARD_ARG(shard));
         lane_load(lane, rows + start, end - start);
     }
     return STATUS_OK;

@@ -23,10 +23,7 @@ static enum status read_stream(struct warehouse *warehouse, struct stream_progre
 {
     struct lake *lake = lake_lock(warehouse);
     enum status status = lake_refresh(lake, err);
-    json_t *offsets = offsets_to_json(lake->marks);
-    *out = (struct stream_progress){json_object_size(offsets) > 0,
-                                    member_number(lake->marks, MARK_STREAM_TIME, 0)};
-    json_decref(offsets);
+    *out = slowest_stream(lake->marks);
     return lake_unlock(lake, status, "read", err);
 }
 

@@ -1,0 +1,31 @@
+/* One ordered part of a stream: a partition of a Kafka topic. */
+#ifndef MODEL_SHARD_H
+#define MODEL_SHARD_H
+#include "base/vec.h"
+
+#include <string.h>
+
+struct shard {
+    const char *topic; /* Borrowed from the command's options, which outlive every shard. */
+    int32_t partition;
+};
+
+/* For messages: printf("cannot read " SHARD_FORMAT, SHARD_ARG(shard)). */
+#define SHARD_FORMAT "partition %d of topic '%s'"
+#define SHARD_ARG(shard) (shard).partition, (shard).topic
+
+static inline bool shard_is_of(struct shard shard, const char *topic)
+{
+    return shard.topic == topic || !strcmp(shard.topic, topic);
+}
+
+static inline bool shard_equal(struct shard a, struct shard b)
+{
+    return a.partition == b.partition && shard_is_of(a, b.topic);
+}
+
+static inline int shard_compare(struct shard a, struct shard b)
+{
+    return shard_is_of(a, b.topic) ? COMPARE(a.partition, b.partition) : strcmp(a.topic, b.topic);
+}
+#endif
