@@ -29,6 +29,9 @@ struct warehouse {
     struct store *store;   /* In which that folder is FAILED_FOLDER; lasts until close. */
     bool created;          /* By this open; in a preview, it would have been. */
     bool made_by_firn;
+    /* Read when the table is opened. It changes when a load with failed events commits rows, so it
+     * tells a second load of a file from the retry of a load that committed nothing. */
+    int64_t load_serial;
     struct table_limits limits;
 
     /* The consumer group must keep them. It has `claim` and `note` in place of `positions`. */
@@ -134,7 +137,9 @@ struct commit {
     /* The user chose these offsets, so a rollback does not stand in their way, and `topics` replace
      * what the table has. */
     bool resets;
-    const struct committer *committer; /* The pipeline sets it. */
+    /* The pipeline sets these two. */
+    bool has_failed_events;
+    const struct committer *committer;
 };
 
 struct scan_request {

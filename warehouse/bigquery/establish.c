@@ -149,6 +149,7 @@ static void publish(struct bigquery *table)
     struct uuid identity = bigquery_identity(table, resource);
     table->location = arena_string(&table->arena, view_of(member_text(resource, "location")));
     table->warehouse.identity = arena_string(&table->arena, view_of(identity.text));
+    table->warehouse.load_serial = member_number(resource, "numRows", 0);
     table->warehouse.made_by_firn =
         !strcmp(member_text(json_object_get(resource, "labels"), LABEL_CREATED_BY), "firn");
 }

@@ -5,6 +5,7 @@
  * 3. Once an attempt's outcome is unknown, nothing that it names is deleted. */
 #include "warehouse/lake/commit.h"
 
+#include "base/json_members.h"
 #include "base/map.h"
 #include "base/uuid.h"
 #include "warehouse/lake/marks.h"
@@ -161,10 +162,15 @@ void lake_abort(struct lake *lake)
     pthread_mutex_unlock(&lake->lock);
 }
 
-static enum status advance(void *commit, struct lake *lake, const struct live_files *files,
+static enum status advance(void *context, struct lake *lake, const struct live_files *files,
                            json_t *marks, struct error *err)
 {
     (void)files;
+    const struct commit *commit = context;
+    if (commit->has_failed_events && !commit->advance_count) {
+        int64_t serial = member_number(marks, MARK_LOAD_SERIAL, 0);
+        json_object_set_new(marks, MARK_LOAD_SERIAL, json_integer(serial % INT64_MAX + 1));
+    }
     return offsets_advance(lake, commit, marks, err);
 }
 

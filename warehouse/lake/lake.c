@@ -216,6 +216,7 @@ enum status lake_opened(struct lake *lake, enum status status, struct warehouse 
         arena_printf(&lake->arena, "%s/" FAILED_FOLDER, root ? root : lake->store->uri);
     warehouse->store = lake->store;
     warehouse->made_by_firn = json_object_get(lake->properties, PROPERTY_CREATED_BY) != NULL;
+    warehouse->load_serial = member_number(lake->marks, MARK_LOAD_SERIAL, 0);
     lake->target.store = lake->store;
     *out = warehouse;
     return STATUS_OK;

@@ -8,7 +8,8 @@
 #include "warehouse/lake/lake.h"
 #include "warehouse/replay.h"
 
-#define MARK_PREFIX "firn." /* Of a mark's name, where a format stores it. */
+#define MARK_PREFIX "firn."            /* Of a mark's name, where a format stores it. */
+#define MARK_LOAD_SERIAL "load-serial" /* See `struct warehouse`. */
 /* Any commit stores the marks of the rows again, which would hide a rollback. This keeps it known.
  */
 #define MARK_ROLLED_BACK "rolled-back"
