@@ -88,6 +88,11 @@ enum status client_open(struct client *client, const struct client_config *confi
     return status;
 }
 
+void client_silence(struct client *client)
+{
+    rd_kafka_set_log_level(client->kafka, SYSLOG_NOTHING);
+}
+
 static void *destroy(void *kafka)
 {
     rd_kafka_destroy_flags(kafka, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
@@ -99,7 +104,7 @@ void client_close(struct client *client)
 {
     if (!client->kafka)
         return;
-    rd_kafka_set_log_level(client->kafka, SYSLOG_NOTHING); /* It may outlive `client`. */
+    client_silence(client); /* It may outlive `client`. */
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
     deadline.tv_sec += CLOSE_SECONDS;

@@ -28,6 +28,7 @@ struct client_config {
 MUST_CHECK enum status client_open(struct client *client, const struct client_config *config,
                                    struct error *err);
 void client_close(struct client *client);
+void client_silence(struct client *client); /* It logs no more. */
 /* As rd_kafka_metadata, but a stop signal ends the wait for a connection. `topic` may be NULL. */
 rd_kafka_resp_err_t client_metadata(struct client *client, rd_kafka_topic_t *topic, int millis,
                                     const struct rd_kafka_metadata **out);

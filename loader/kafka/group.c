@@ -28,7 +28,7 @@ struct group {
     rd_kafka_topic_partition_list_t *leaving; /* Revoked, but not yet given up. */
     int64_t leaving_until, next_commit_at, quiet_until;
     uint64_t sent;
-    bool is_committing;
+    bool is_committing, has_had_assignment;
 
     pthread_mutex_t lock; /* Guards the rest. */
     VEC(struct holding) owned;
@@ -98,6 +98,7 @@ static void on_rebalance(rd_kafka_t *kafka, rd_kafka_resp_err_t event,
     hand_over(group);
     update_owned(group, list, assign);
     if (assign) {
+        group->has_had_assignment = true;
         for (int i = 0; i < list->cnt; i++)
             list->elems[i].offset = RD_KAFKA_OFFSET_END;
         settle(group, list, true);
@@ -292,7 +293,12 @@ void group_leave(struct group *group, int64_t timeout)
     if (brokers_answer(&group->consumer.client))
         take_leave(group, events, timeout);
     rd_kafka_queue_destroy(events);
-    free_group(group);
+    /* Before version 2.2, destroying a member that has joined but has had no assignment trips an
+     * assertion in the sticky assignor. The process is ending, so such a member is left in place. */
+    if (group->has_had_assignment)
+        free_group(group);
+    else
+        client_silence(&group->consumer.client);
 }
 
 bool group_has_changed(struct group *group)

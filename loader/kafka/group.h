@@ -13,7 +13,7 @@ struct group;
 /* Borrows `input`. Offsets are committed at most every `commit_interval`. */
 MUST_CHECK enum status group_join(const struct kafka_input *input, const struct warehouse *table,
                                   int64_t commit_interval, struct group **out, struct error *err);
-/* Commits the latest offsets, for up to `timeout`, and frees the group. Accepts NULL. */
+/* Commits the latest offsets, for up to `timeout`, as the process ends. Accepts NULL. */
 void group_leave(struct group *group, int64_t timeout);
 
 /* Whether group_take has news. Partitions that are leaving wait a few seconds for that call, so

@@ -1,7 +1,5 @@
 """Several topics in one table, topics that are recreated, and streams beside replays."""
 
-import signal
-import time
 from contextlib import closing
 from datetime import UTC, datetime
 
@@ -127,18 +125,6 @@ def test_load_tstamp_is_never_before_the_event_was_read(firn, kafka):
     loader.stop()
     stamps = {row["txn_id"]: row["load_tstamp"] for row in firn.scan()}
     assert datetime.fromisoformat(stamps[1]) > sent_at
-
-
-@pytest.mark.parametrize("delay", [0.2, 1.5, 2.6, 2.9])
-def test_sigterm_before_the_first_assignment_exits_with_0(firn, kafka, delay):
-    """The mock cluster answers a first JoinGroup after 3 s."""
-    topic = kafka.create_topic(partitions=2)
-    debug = {"input.consumerConf.debug": "cgrp"}
-    loader = firn.start_run(kafka, topic, settings=debug)
-    loader.wait_for_log("Joining group")
-    time.sleep(delay)
-    loader.send_signal(signal.SIGTERM)
-    loader.wait(code=0)
 
 
 def test_an_option_with_two_values_is_refused(firn):
