@@ -90,6 +90,8 @@ static enum status propose(struct lake *lake, const struct lake_change *change, 
         };
         status = lake_try(format->try_commit(lake, &proposal, &lake->pending.may_have_landed, err),
                           lost);
+        if (status == STATUS_OK && !*lost && change->made_version)
+            *change->made_version = lake->files_version;
     }
     json_decref(marks);
     free(removed);

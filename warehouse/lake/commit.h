@@ -23,6 +23,8 @@ struct lake_change {
     enum status (*amend)(void *context, struct lake *lake, const struct live_files *files,
                          json_t *marks, struct error *err);
     void *context;
+    /* Or NULL. Gets the `files_version` that the commit made, unless it landed unnoticed. */
+    int64_t *made_version;
 };
 
 /* Takes the lock. STATUS_CONFLICT: nothing was published, and the change must be planned anew after
