@@ -144,8 +144,7 @@ static void commit_offsets(struct group *group)
     VEC_EACH (held, &group->owned) {
         if (held->position.offset == OFFSET_NONE)
             continue;
-        rd_kafka_topic_partition_t *entry =
-            partition_list_add(list, held->position);
+        rd_kafka_topic_partition_t *entry = partition_list_add(list, held->position);
         entry->metadata = held->note ? xstrdup(held->note) : NULL; /* The list frees it. */
         entry->metadata_size = held->note ? strlen(held->note) : 0;
     }
@@ -170,10 +169,10 @@ static void note_problem(struct group *group, const rd_kafka_message_t *message)
         status = fail(&problem, STATUS_FATAL, "consumer group '%s' has shut this instance out: %s",
                       group->consumer.group, why);
     else
-        status =
-            client_fail(client, message->err, &problem, "cannot consume topic '%s' in group '%s'",
-                        message->rkt ? rd_kafka_topic_name(message->rkt) : group->consumer.topics->items[0],
-                        group->consumer.group);
+        status = client_fail(
+            client, message->err, &problem, "cannot consume topic '%s' in group '%s'",
+            message->rkt ? rd_kafka_topic_name(message->rkt) : group->consumer.topics->items[0],
+            group->consumer.group);
     if (status == STATUS_RETRY)
         return; /* librdkafka sees to those. */
     pthread_mutex_lock(&group->lock);
@@ -227,7 +226,9 @@ enum status group_join(const struct kafka_input *input, const struct warehouse *
     struct group *group = xcalloc(1, sizeof *group);
     group->commit_interval = commit_interval;
     pthread_mutex_init(&group->lock, NULL);
-    enum status status = consumer_open(&group->consumer, input, table, &(struct consumer_role){.prepare = set_callbacks, .owner = group}, err);
+    enum status status =
+        consumer_open(&group->consumer, input, table,
+                      &(struct consumer_role){.prepare = set_callbacks, .owner = group}, err);
     if (status == STATUS_OK) {
         rd_kafka_topic_partition_list_t *topics = partition_list(NULL, 0);
         VEC_EACH (topic, &input->topics)
@@ -235,7 +236,8 @@ enum status group_join(const struct kafka_input *input, const struct warehouse *
         rd_kafka_resp_err_t code = rd_kafka_subscribe(group->consumer.client.kafka, topics);
         rd_kafka_topic_partition_list_destroy(topics);
         if (code)
-            status = client_fail(&group->consumer.client, code, err, "cannot join group '%s'", group->consumer.group);
+            status = client_fail(&group->consumer.client, code, err, "cannot join group '%s'",
+                                 group->consumer.group);
     }
     if (status == STATUS_OK && pthread_create(&group->thread, NULL, stay_in_group, group) != 0)
         status = fail(err, STATUS_FATAL, "cannot start a thread for the consumer group");
@@ -293,8 +295,9 @@ void group_leave(struct group *group, int64_t timeout)
     if (brokers_answer(&group->consumer.client))
         take_leave(group, events, timeout);
     rd_kafka_queue_destroy(events);
-    /* Before version 2.2, destroying a member that has joined but has had no assignment trips an
-     * assertion in the sticky assignor. The process is ending, so such a member is left in place. */
+    /* In librdkafka 2.0, destroying a member that has joined but has had no assignment trips an
+     * assertion in the sticky assignor. The process is ending, so such a member is left in place.
+     */
     if (group->has_had_assignment)
         free_group(group);
     else
@@ -367,7 +370,8 @@ enum status group_store(struct group *group, int64_t timeout, struct error *err)
 {
     int64_t deadline = clock_monotonic() + timeout;
     group_hurry(group);
-    while (group->stored < group->hurried && !group->changed && clock_monotonic() < deadline && !is_stopping())
+    while (group->stored < group->hurried && !group->changed && clock_monotonic() < deadline &&
+           !is_stopping())
         clock_sleep(BUSY_POLL_MILLIS * MICROS_PER_MILLI);
     if (group->changed)
         return fail(err, STATUS_CONFLICT, "the consumer group has changed");

@@ -127,7 +127,8 @@ def test_load_tstamp_is_never_before_the_event_was_read(firn, kafka):
     assert datetime.fromisoformat(stamps[1]) > sent_at
 
 
-def test_an_option_with_two_values_is_refused(firn):
+def test_no_repeated_option_is_ignored_in_silence(firn):
     said = firn.load([tick(0)], "--table", "a", "--table", "b", code=2).stderr
     assert "--table is given twice" in said
-    assert firn.load([tick(0)], "--threads", 1, "--threads", 1).json["loaded"] == 1
+    assert "'1' replaces '2'" in firn.load([tick(0)], "--threads", 2, "--threads", 1).stderr
+    assert not firn.load([tick(0)], "--table", "a", "--table", "a").stderr

@@ -106,5 +106,5 @@ def test_sigterm_ends_a_load_that_is_a_containers_first_process(firn):
 def test_sigterm_between_joining_and_the_first_assignment_exits_with_0(firn, kafka, topic):
     kafka.fail_requests(Request.SYNC_GROUP, *[Error.REBALANCE_IN_PROGRESS] * 100)
     loader = firn.start_run(kafka, topic, settings={"input.consumerConf.debug": "cgrp"})
-    loader.wait_for_log("SyncGroup failed")
+    loader.wait_for_log("-> wait-sync")
     stop(loader)

@@ -120,3 +120,35 @@ def test_two_instances_repeat_nothing_when_one_dies_or_sleeps(firn, fake, broker
     first.stop(code=0 if fate == signal.SIGSTOP else None)
     second.stop()
     assert sorted(fake.column("txn_id")) == list(range(sent))
+
+
+def test_several_topics_are_each_delivered_exactly_once(firn, fake, broker, topic):
+    firn.settings |= EXACTLY_ONCE
+    other, rng = broker.create_topic(partitions=2), random.Random(7)
+    words = (*WORDS, "--topic", other)
+    for life in range(2):
+        broker.produce(topic, ticks(life * SHARE, life * SHARE + 400))
+        broker.produce(other, ticks(life * SHARE + 400, (life + 1) * SHARE))
+        run_until_append(fake, partial(firn.start_run, broker, topic, *words), rng)
+    firn.run(broker, topic, *words)
+    assert sorted(fake.column("txn_id")) == [*range(2 * SHARE)]
+    assert fake.column("kafka_topic").count(other) == 400
+
+
+def test_a_recreated_topic_is_not_resumed_from_the_old_ones_rows(firn, fake, broker, topic):
+    firn.settings |= EXACTLY_ONCE
+    broker.produce(topic, ticks(30))
+    firn.run(broker, topic, *WORDS)
+    broker.delete_topic(topic)
+    broker.create_topic(topic, 3)
+    broker.produce(topic, ticks(30, 36))
+    assert "recreated" in firn.run(broker, topic, *WORDS, code=1).stderr
+
+    group = {"input.consumerConf.group.id": "new"}
+    where = ["--table", firn.table, "--brokers", broker.brokers, "--topic", topic]
+    firn("offsets", *where, "--reset", "earliest", settings=group)
+    firn.run(broker, topic, *WORDS, settings=group)
+    # Under yet another group, only the table can tell how far the new topic was loaded.
+    broker.produce(topic, ticks(36, 90))
+    firn.run(broker, topic, *WORDS, settings={"input.consumerConf.group.id": "newer"})
+    assert sorted(fake.column("txn_id")) == [*range(90)]

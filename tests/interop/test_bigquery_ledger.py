@@ -237,7 +237,30 @@ def test_a_replay_stays_behind_a_stream(firn, fake, archive, broker):
     archive.replay()
     assert sorted(fake.column("txn_id")) == [101, 102, 201]
 
-    del fake.table.resource["labels"]["firn-event-time"]
+    # Release 0.1.0 wrote this label alone.
+    labels = fake.table.resource["labels"]
+    fake.table.resource["labels"] = {"firn-event-time": labels["firn-event-time"]}
+    assert "the stream has come to" in archive.replay().stderr
+
+    fake.table.resource["labels"] = {}
     fake.table.resource["streamingBuffer"] = {"estimatedRows": "1"}
     assert "--ignore-stream" in archive.replay(code=None).stderr
     assert 301 not in fake.column("txn_id")
+
+
+def test_a_replay_stays_behind_the_slowest_topic(firn, fake, archive, broker):
+    fast, slow = broker.create_topic(), broker.create_topic()
+    broker.produce(fast, [dated(901)])
+    broker.produce(slow, [dated(201)])
+    for topic in (slow, fast):
+        firn.run(broker, topic, "--bad", "failed/")
+    assert f"topic '{slow}'" in archive.replay().stderr
+    assert sorted(fake.column("txn_id")) == [101, 102, 201, 901]
+
+
+def test_a_table_with_replayed_rows_needs_a_start(firn, fake, archive, broker):
+    topic = broker.create_topic()
+    broker.produce(topic, [dated(201)])
+    archive.replay()
+    assert "'firn replay'" in firn.run(broker, topic, "--bad", "failed/", code=2).stderr
+    assert_loaded_once(fake)

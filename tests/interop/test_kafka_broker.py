@@ -1,6 +1,7 @@
 """What only a real broker shows: retention, administration, transactions, limits and eviction."""
 
 import json
+import signal
 import time
 
 import pytest
@@ -55,6 +56,35 @@ def test_a_recreated_topic_needs_a_reset(firn, broker, partitions):
     firn.run(broker, topic, settings=QUICK)
     assert loaded(firn) == [*range(12)]
     assert offsets(firn.table) == broker.end_offsets(topic)
+
+
+def test_a_topic_that_is_recreated_under_a_paused_loader_stops_it(firn, broker):
+    topic = broker.create_topic()
+    broker.produce(topic, ticks(10))
+    loader = firn.start_run(
+        broker, topic, settings={"input.consumerConf.session.timeout.ms": 60_000}
+    )
+    await_rows(loader, firn.table, 10)
+    loader.send_signal(signal.SIGSTOP)
+    broker.delete_topic(topic)
+    broker.create_topic(topic)
+    broker.produce(topic, ticks(10, 35))
+    time.sleep(1)  # The loader checks the topic again after that long.
+    loader.send_signal(signal.SIGCONT)
+    assert "recreated" in loader.wait(code=1).stderr
+    reset(firn, broker, topic, "earliest")
+    firn.run(broker, topic, settings=QUICK)
+    assert loaded(firn) == [*range(35)]
+
+
+def test_retention_does_not_pass_for_a_recreated_topic(firn, broker):
+    topic = broker.create_topic()
+    broker.produce(topic, ticks(10))
+    firn.run(broker, topic, settings=QUICK)
+    broker.delete_records(topic, {0: 10})
+    broker.produce(topic, ticks(10, 12))
+    assert "warning" not in firn.run(broker, topic, settings=QUICK).stderr
+    assert loaded(firn) == [*range(12)]
 
 
 def test_added_partitions_are_read_from_their_start(firn, broker):

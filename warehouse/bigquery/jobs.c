@@ -1,7 +1,7 @@
 #include "warehouse/bigquery/jobs.h"
 
-#include "base/clock.h"
 #include "base/http.h"
+#include "base/stop.h"
 
 #define FIRST_POLL_DELAY (50 * MICROS_PER_MILLI)
 #define LONGEST_POLL_DELAY (5 * MICROS_PER_SECOND)
@@ -52,7 +52,8 @@ enum status job_await(struct bigquery *table, const char *id, struct answer *ans
         } else if (status != STATUS_OK || job_has_ended(answer->json)) {
             return status;
         }
-        clock_sleep(delay);
+        if (!sleep_unless_stopped(delay))
+            return fail(err, STATUS_RETRY, "stopped by a signal while job '%s' was running", id);
     }
 }
 
