@@ -3,6 +3,7 @@
 #include "base/version.h"
 #include "loader/commands/command.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -57,6 +58,40 @@ static enum log_format log_format_for(const struct command *command, const struc
     return command == &run_command && !isatty(STDERR_FILENO) ? LOG_TIMED : LOG_PLAIN;
 }
 
+static enum status flush_output(struct error *err)
+{
+    enum status status = STATUS_OK;
+    if (fflush(stdout) != 0)
+        status = fail_errno(err, "cannot write to standard output");
+    else if (ferror(stdout)) /* An earlier write failed, and its errno is gone. */
+        status = fail(err, STATUS_FATAL, "cannot write to standard output");
+    clearerr(stdout);
+    return status;
+}
+
+/* Every command that can change a table takes --dry-run. */
+static bool changes_table(const struct command *command, const struct options *options)
+{
+    const enum option *option = command->options;
+    while (*option != OPTION_END && *option != OPTION_DRY_RUN)
+        option++;
+    return *option == OPTION_DRY_RUN && !option_value(options, OPTION_DRY_RUN) &&
+           (command != &offsets_command || option_value(options, OPTION_RESET));
+}
+
+/* The exit code of a command that changes a table tells whether it did, because a scheduler repeats
+ * a command that fails. So a result or a message that cannot be printed must not fail it. */
+static enum status run_change(const struct command *command, const struct options *options,
+                              struct error *err)
+{
+    signal(SIGPIPE, SIG_IGN);
+    enum status status = command->run(options, err);
+    struct error unprinted = ERROR_INIT;
+    if (flush_output(&unprinted) != STATUS_OK && status == STATUS_OK)
+        log_warning("%s; 'firn %s' did its work all the same", unprinted.text, command->name);
+    return status;
+}
+
 static enum status execute(const struct command *command, char **argv, struct error *err)
 {
     struct options options = {0};
@@ -71,7 +106,8 @@ static enum status execute(const struct command *command, char **argv, struct er
     }
     status = check_arguments(command, &options.arguments, err);
     if (status == STATUS_OK)
-        status = command->run(&options, err);
+        status = changes_table(command, &options) ? run_change(command, &options, err)
+                                                  : command->run(&options, err);
 out:
     if (status == STATUS_USAGE && !err->hint[0])
         error_hint(err, "see 'firn %s --help'", command->name);
@@ -99,6 +135,20 @@ static enum status dispatch(char **argv, struct error *err)
     return STATUS_USAGE;
 }
 
+/* If descriptor 0, 1 or 2 were left closed, the next file would get its number, and messages would
+ * be written into that file. Each is opened in the wrong direction, so using it still fails. The
+ * device is /dev/full because `--bad /dev/stdout` opens it anew, and must fail too. */
+static void occupy_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/full", fd ? O_RDONLY : O_WRONLY) != fd)
+            _exit(EXIT_FAILURE);
+}
+
+/* It runs before the constructors of shared libraries, because gRPC's opens descriptors. */
+__attribute__((section(".preinit_array"),
+               used)) static void (*const first_step)(void) = occupy_closed_streams;
+
 int main(int argc, char **argv)
 {
     if (argc < 2) {
@@ -110,8 +160,9 @@ int main(int argc, char **argv)
 
     struct error err = ERROR_INIT;
     enum status status = dispatch(argv + 1, &err);
-    if ((fflush(stdout) != 0 || ferror(stdout)) && status == STATUS_OK)
-        status = fail_errno(&err, "cannot write to standard output");
+    if (status == STATUS_OK)
+        status = flush_output(&err);
+    fflush(stdout); /* A result comes before the error that follows it. */
     if (status == STATUS_OK)
         return EXIT_SUCCESS;
     log_failure(LOG_ERROR, &err);

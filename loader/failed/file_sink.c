@@ -46,11 +46,17 @@ static bool write_all(int fd, struct view bytes)
 }
 
 /* As a writer that was killed may have left it. */
-static bool ends_within_line(int fd)
+static bool ends_within_line(const char *path)
 {
-    char last;
-    off_t size = lseek(fd, 0, SEEK_END);
-    return size > 0 && pread(fd, &last, 1, size - 1) == 1 && last != '\n';
+    struct stat info;
+    char last = '\n';
+    if (stat(path, &info) != 0 || !S_ISREG(info.st_mode) || !info.st_size)
+        return false;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    bool is_cut = fd >= 0 && pread(fd, &last, 1, info.st_size - 1) == 1 && last != '\n';
+    if (fd >= 0)
+        close(fd);
+    return is_cut;
 }
 
 /* Pipes and terminals cannot be synced, and need not be. */
@@ -70,8 +76,9 @@ static enum status append_to_file(struct file_sink *sink, struct error *err)
 {
     char *parent = parent_of(sink->where);
     int folder = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    int fd = open(sink->where, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
-    bool stored = fd >= 0 && (!ends_within_line(fd) || write_all(fd, VIEW("\n"))) &&
+    /* Not for reading too: a pipe that nobody else reads would then accept the events. */
+    int fd = open(sink->where, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
+    bool stored = fd >= 0 && (!ends_within_line(sink->where) || write_all(fd, VIEW("\n"))) &&
                   write_all(fd, buf_view(&sink->pending)) && sync_file(fd) &&
                   (folder < 0 || sync_file(folder));
     enum status status = stored ? STATUS_OK : fail_errno(err, "cannot write '%s'", sink->where);
