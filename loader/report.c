@@ -39,6 +39,20 @@ void report_warnings(const struct job *job, const struct tally *tally)
         log_warning(COUNT_FORMAT("event") " had invalid UTF-8 or lone surrogates, which became "
                                           "U+FFFD",
                     COUNT_ARG(tally->repaired));
+    if (tally->lacking_time)
+        log_warning(
+            COUNT_FORMAT(
+                "event") " had no value at '%s', the --time-field, so collector_tstamp is the "
+                         "event's own, or else the time of the message or the load",
+            COUNT_ARG(tally->lacking_time), job->config.transform.time_field);
+    if (tally->lacking_id)
+        log_warning(
+            COUNT_FORMAT("event") " had no value at '%s', the --id-field, so event_id is the "
+                                  "event's own, or else is derived from its bytes and position",
+            COUNT_ARG(tally->lacking_id), job->config.transform.id_field);
+    if (tally->lacking_time || tally->lacking_id)
+        log_hint(
+            "a path starts within the 'data' of a self-describing event, as in order.placed_at");
     if (tally->empty)
         log_note("passed over " COUNT_FORMAT("empty message"), COUNT_ARG(tally->empty));
     if (tally->repeats)
@@ -88,9 +102,14 @@ json_t *report_json(const struct job *job)
         const char *name;
         uint64_t count;
     } counts[] = {
-        {"events", tally_events(tally)},  {"loaded", tally->loaded},
-        {"failed", tally->failed},        {"repeats", tally->repeats},
-        {"empty_messages", tally->empty}, {"repaired", tally->repaired},
+        {"events", tally_events(tally)},
+        {"loaded", tally->loaded},
+        {"failed", tally->failed},
+        {"repeats", tally->repeats},
+        {"empty_messages", tally->empty},
+        {"repaired", tally->repaired},
+        {"lacking_id_field", tally->lacking_id},
+        {"lacking_time_field", tally->lacking_time},
         {"commits", job->result.commits},
     };
     json_t *report = json_pack("{so sb sb}", "table", json_repaired(table->name), "table_created",

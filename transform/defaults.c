@@ -2,6 +2,7 @@
 
 #include "base/uuid.h"
 #include "base/version.h"
+#include "transform/data_time.h"
 
 #define SIGNATURE "firn-"
 
@@ -17,31 +18,36 @@ static struct view timestamp_text(int64_t micros, struct arena *scratch)
     return arena_view(scratch, format_timestamp(micros, text));
 }
 
-/* Seconds, milliseconds or microseconds since 1970. The ranges overlap only before March 1973. */
-static bool parse_epoch(struct view text, int64_t *micros)
-{
-    struct number number;
-    if (!number_parse(text, &number) || number.negative || number_magnitude(&number) > 17)
-        return false;
-    int scale = number_magnitude(&number) <= 11 ? 6 : number_magnitude(&number) <= 14 ? 3 : 0;
-    int128 fine; /* With room for the digits that a double prints. */
-    if (!parse_decimal(text, DECIMAL_MAX_PRECISION, scale + 18, &fine))
-        return false;
-    *micros = (int64_t)(fine / INT64_C(1000000000000000000));
-    return true;
-}
-
 static enum status take_time(struct envelope *envelope, struct view text, const char *path,
                              struct arena *scratch, struct failure *failure)
 {
     int64_t micros;
-    if (!parse_timestamp(text, TIME_ARGUMENT, &micros) && !parse_epoch(text, &micros))
+    enum data_time found = parse_data_time(text, &micros);
+    if (found == DATA_TIME_AMBIGUOUS)
+        return fail_event(failure, FAILURE_UNREADABLE,
+                          "'%s', the --time-field, is ambiguous: its digits may be a date or a "
+                          "count since 1970; write it like 2026-01-31T05:00:00Z",
+                          path);
+    if (found == DATA_TIME_UNREADABLE)
         return fail_event(failure, FAILURE_UNREADABLE,
                           "'%s', the --time-field, is neither an ISO 8601 time nor a count of "
                           "seconds, milliseconds or microseconds",
                           path);
     envelope->fields[ATOMIC_COLLECTOR_TSTAMP] = timestamp_text(micros, scratch);
     return STATUS_OK;
+}
+
+static enum status fail_for_lack(const char *what, const char *path, struct failure *failure)
+{
+    if (path)
+        return fail_event(failure, FAILURE_UNREADABLE,
+                          "the event has no %s at '%s', the --%s-field, and a replay cannot make "
+                          "one up",
+                          what, path, what);
+    return fail_event(failure, FAILURE_UNREADABLE,
+                      "the event has no %s, and a replay cannot make one up; --time-field and "
+                      "--id-field say where in its data they are",
+                      what);
 }
 
 /* VIEW_NONE if the value is absent or null, and empty if it is no scalar. */
@@ -66,7 +72,7 @@ static void fill_from_key(struct envelope *envelope)
 
 enum status defaults_fill(struct envelope *envelope, const struct defaults *defaults,
                           const struct text_index *index, struct arena *scratch,
-                          struct failure *failure)
+                          struct lacks *lacks, struct failure *failure)
 {
     struct view id = find_in_data(envelope, defaults->id_field, index, scratch);
     if (is_uuid(id)) {
@@ -83,16 +89,16 @@ enum status defaults_fill(struct envelope *envelope, const struct defaults *defa
     fill_from_key(envelope);
 
     struct view time = find_in_data(envelope, defaults->time_field, index, scratch);
+    *lacks = (struct lacks){defaults->id_field && !id.len, defaults->time_field && !time.data};
     enum status status =
         time.data ? take_time(envelope, time, defaults->time_field, scratch, failure) : STATUS_OK;
     if (status != STATUS_OK)
         return status;
     bool has_time = envelope->fields[ATOMIC_COLLECTOR_TSTAMP].data;
-    if ((defaults->needs_own_time && !has_time) || (defaults->needs_own_id && !has_id))
-        return fail_event(failure, FAILURE_UNREADABLE,
-                          "the event has no %s, and a replay cannot make one up; --time-field and "
-                          "--id-field say where in its data they are",
-                          defaults->needs_own_time && !has_time ? "time" : "id");
+    if (defaults->needs_own_time && !has_time)
+        return fail_for_lack("time", defaults->time_field, failure);
+    if (defaults->needs_own_id && !has_id)
+        return fail_for_lack("id", defaults->id_field, failure);
     if (!has_time)
         envelope->fields[ATOMIC_COLLECTOR_TSTAMP] = timestamp_text(defaults->time, scratch);
     return STATUS_OK;

@@ -2,6 +2,7 @@
 #ifndef TRANSFORM_DEFAULTS_H
 #define TRANSFORM_DEFAULTS_H
 #include "transform/envelope.h"
+#include "transform/event.h"
 
 struct defaults {
     const char *id_field, *time_field; /* Dotted paths into the data, or NULL. */
@@ -13,7 +14,7 @@ struct defaults {
 /* The text that it adds lies in `scratch`, in the event, or in `defaults->id`. */
 MUST_CHECK enum status defaults_fill(struct envelope *envelope, const struct defaults *defaults,
                                      const struct text_index *index, struct arena *scratch,
-                                     struct failure *failure);
+                                     struct lacks *lacks, struct failure *failure);
 /* Whether it was Firn, not an enrichment process, that made the envelope. */
 bool is_unenriched(const struct envelope *envelope);
 #endif

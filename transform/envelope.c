@@ -137,9 +137,9 @@ enum status envelope_read(struct envelope *out, const struct text_index *index,
         failure->problem_at = lexer.problem_at;
         return fail_event(failure, FAILURE_UNREADABLE, "the JSON is broken: %s", lexer.problem);
     }
-    if (out->data.data && is_failed_event_schema(out->schema)) {
+    if (out->data.data && is_failed_event_schema(out->schema, fixed_schema)) {
         out->form = FORM_FAILED_EVENT;
-    } else if (fixed_schema.data) {
+    } else if (fixed_schema.data && !is_same_failure_kind(out->schema, fixed_schema)) {
         *out = (struct envelope){FORM_SELF_DESCRIBING, .schema = fixed_schema, .data = index->text};
     } else {
         out->lone_surrogates = lexer.lone_surrogates;

@@ -11,7 +11,13 @@ struct origin {
     int32_t partition;  /* NO_PARTITION in a file. */
     uint32_t index;     /* Among the events that begin at this position, from 0. */
     int64_t time;       /* The Kafka message's, or 0. */
+    uint64_t load_id;   /* Tells two loads of one path apart, but not a retry; or 0. */
     uint64_t tag;       /* For whoever submits the event to know it by. */
+};
+
+/* Which of --id-field and --time-field were given, but found no value in an event. */
+struct lacks {
+    bool id, time;
 };
 
 struct event {

@@ -9,19 +9,24 @@
 #include <inttypes.h>
 
 #define VENDOR "iglu:com.snowplowanalytics.snowplow.badrows/"
-#define PARSING_ERROR VENDOR "loader_parsing_error/"
-#define IGLU_ERROR VENDOR "loader_iglu_error/"
-#define RUNTIME_ERROR VENDOR "loader_runtime_error/"
-#define SIZE_VIOLATION VENDOR "size_violation/"
-#define MARK_START " (source: "
+#define PARSING_ERROR "loader_parsing_error"
+#define IGLU_ERROR "loader_iglu_error"
+#define RUNTIME_ERROR "loader_runtime_error"
+#define SIZE_VIOLATION "size_violation"
+#define LOAD_START " (load "
+#define SOURCE_START " (source: "
 
 /* The first three are limits of those schemas. */
 enum {
     MOST_FIELDS = 1024,
     MOST_SIZE_BYTES = 1 << 30,
-    VIOLATION_MARK_BYTES = 150, /* With its cause, within the 256 of "expectation". */
+    VIOLATION_PLACE_BYTES = 130, /* With its cause, within the 256 of "expectation". */
     QUOTED_CHARACTERS = 256,
+    MOST_KIND_CHARACTERS = 64,
     KEPT_START_BYTES = 64 * 1024,
+    LOAD_PART_LEN = sizeof LOAD_START - 1 + 16 + 1,
+    ESCAPE_BYTES = 6,          /* The most that JSON makes of one byte. */
+    WRAPPER_BYTES = 64 * 1024, /* For the message, and the names of the enriched fields. */
 };
 
 void buf_add_origin(struct buf *out, const struct origin *origin)
@@ -52,13 +57,16 @@ struct uuid derive_event_id(const struct origin *origin, struct view bytes)
 void buf_add_mark(struct buf *out, const struct origin *origin, struct view bytes)
 {
     struct uuid id = derive_event_id(origin, bytes);
+    if (origin->load_id)
+        buf_printf(out, LOAD_START "%016" PRIx64 ")", origin->load_id);
+    buf_add_string(out, SOURCE_START);
     buf_add_origin(out, origin);
-    buf_printf(out, ", %s", id.text);
+    buf_printf(out, ", %s)", id.text);
 }
 
 struct view mark_id(struct view mark)
 {
-    return view_after(mark, mark.len - UUID_LEN);
+    return view_head(view_after(mark, mark.len - UUID_LEN - strlen(")")), UUID_LEN);
 }
 
 static void add_member(struct buf *out, const char *before, struct view text)
@@ -70,7 +78,8 @@ static void add_member(struct buf *out, const char *before, struct view text)
 static void open_event(struct buf *out, const char *schema)
 {
     buf_printf(out,
-               "{\"schema\":\"%s\",\"data\":{\"processor\":{\"artifact\":\"firn\",\"version\":"
+               "{\"schema\":\"" VENDOR
+               "%s\",\"data\":{\"processor\":{\"artifact\":\"firn\",\"version\":"
                "\"" FIRN_VERSION "\"},\"failure\":",
                schema);
 }
@@ -80,7 +89,7 @@ static void add_parsing_error(struct buf *out, const struct failed_event *event,
 {
     const struct failure *failure = event->failure;
     struct view cause = view_of(failure->cause.text);
-    open_event(out, PARSING_ERROR "jsonschema/2-0-0");
+    open_event(out, PARSING_ERROR "/jsonschema/2-0-0");
     if (failure->kind == FAILURE_FIELD_COUNT && failure->field_count == 1) {
         buf_add_string(out, "{\"type\":\"NotTSV\"");
     } else if (failure->kind == FAILURE_FIELD_COUNT && failure->field_count <= MOST_FIELDS) {
@@ -108,12 +117,12 @@ static bool add_loading_error(struct buf *out, const struct failed_event *event,
                               struct view message)
 {
     if (event->failure->kind == FAILURE_SCHEMA) {
-        open_event(out, IGLU_ERROR "jsonschema/2-0-1");
+        open_event(out, IGLU_ERROR "/jsonschema/2-0-1");
         add_member(out, "[{\"schemaKey\":", event->failure->schema);
         add_member(out, ",\"message\":", message);
         buf_add_string(out, "}]");
     } else {
-        open_event(out, RUNTIME_ERROR "jsonschema/1-0-1");
+        open_event(out, RUNTIME_ERROR "/jsonschema/1-0-1");
         buf_add_json_string(out, message);
     }
     buf_add_string(out, ",\"payload\":");
@@ -134,11 +143,15 @@ static void add_size_violation(struct buf *out, struct violation violation, size
     size_t start = out->len;
     struct view mark = violation.mark;
     struct buf message = BUF_INIT;
+    size_t head_len =
+        strlen(SOURCE_START) + (view_starts(mark, VIEW(LOAD_START)) ? LOAD_PART_LEN : 0);
+    struct view place = view_after(mark, head_len);
     /* Of a long path, it is the end that tells files apart. */
-    buf_printf(&message, "%s" MARK_START "%.*s)", violation.cause,
-               VIEW_ARG(view_after(mark, mark.len - MIN(mark.len, VIOLATION_MARK_BYTES))));
+    place = view_after(place, place.len - MIN(place.len, VIOLATION_PLACE_BYTES));
+    buf_printf(&message, "%s%.*s%.*s", violation.cause, VIEW_ARG(view_head(mark, head_len)),
+               VIEW_ARG(place));
 
-    open_event(out, SIZE_VIOLATION "jsonschema/1-0-0");
+    open_event(out, SIZE_VIOLATION "/jsonschema/1-0-0");
     buf_add_string(out, "{\"timestamp\":\"");
     buf_add_timestamp(out, clock_now());
     buf_printf(out, "\",\"maximumAllowedSizeBytes\":%zu,\"actualSizeBytes\":%zu",
@@ -146,9 +159,8 @@ static void add_size_violation(struct buf *out, struct violation violation, size
     add_member(out, ",\"expectation\":", buf_view(&message));
     buf_add_string(out, "},\"payload\":");
 
-    /* An escape makes six bytes of one. */
     size_t used = out->len - start + strlen("\"\"}}");
-    size_t room = max_bytes > used ? (max_bytes - used) / 6 : 0;
+    size_t room = max_bytes > used ? (max_bytes - used) / ESCAPE_BYTES : 0;
     buf_add_json_string(out, view_head(violation.start, MIN(room, KEPT_START_BYTES)));
     buf_add_string(out, "}}");
     buf_release(&message);
@@ -167,7 +179,7 @@ void failed_event_write(struct buf *out, const struct failed_event *event)
     buf_add_string(&message, failure->cause.text);
     if (failure->problem_at)
         buf_printf(&message, ", at byte %td", failure->problem_at - event->text.data + 1);
-    buf_printf(&message, MARK_START "%.*s)", VIEW_ARG(event->mark));
+    buf_add_view(&message, event->mark);
 
     size_t start = out->len;
     bool was_read = failure->kind == FAILURE_SCHEMA || failure->kind == FAILURE_REFUSED;
@@ -178,10 +190,53 @@ void failed_event_write(struct buf *out, const struct failed_event *event)
     buf_release(&message);
 }
 
-bool is_failed_event_schema(struct view uri)
+/* The name within a failed event's schema key; VIEW_NONE for any other key. */
+static struct view kind_of(struct view schema)
 {
-    return view_starts(uri, VIEW(PARSING_ERROR)) || view_starts(uri, VIEW(IGLU_ERROR)) ||
-           view_starts(uri, VIEW(RUNTIME_ERROR)) || view_starts(uri, VIEW(SIZE_VIOLATION));
+    struct view kind;
+    return view_skip(&schema, VIEW(VENDOR)) && view_split(&schema, '/', &kind) ? kind : VIEW_NONE;
+}
+
+static bool is_written_by_firn(struct view kind)
+{
+    return view_is(kind, PARSING_ERROR) || view_is(kind, IGLU_ERROR) ||
+           view_is(kind, RUNTIME_ERROR) || view_is(kind, SIZE_VIOLATION);
+}
+
+/* The other kinds hold what a collector received, or only a part of an enriched event. The payload
+ * of a recovery_error is another failed event. */
+static bool holds_event(struct view kind)
+{
+    return is_written_by_firn(kind) || view_is(kind, "loader_recovery_error") ||
+           view_is(kind, "generic_error") || view_is(kind, "event_forwarding_error") ||
+           view_is(kind, "recovery_error");
+}
+
+bool is_same_failure_kind(struct view schema, struct view other)
+{
+    return kind_of(schema).data && view_equal(kind_of(schema), kind_of(other));
+}
+
+bool is_failed_event_schema(struct view schema, struct view fixed_schema)
+{
+    struct view kind = kind_of(schema);
+    if (!kind.data || !fixed_schema.data)
+        return kind.data;
+    return is_written_by_firn(kind) && !is_same_failure_kind(schema, fixed_schema);
+}
+
+size_t event_size_limit(struct view start, size_t max_event_bytes)
+{
+    const struct view opening[] = {VIEW("{"), VIEW("\"schema\""), VIEW(":"), VIEW("\"" VENDOR)};
+    start = view_head(start, SIZE_LIMIT_SAMPLE_BYTES);
+    view_skip(&start, VIEW(UTF8_BOM));
+    for (size_t i = 0; i < ARRAY_LEN(opening); i++) {
+        start = view_trim(start);
+        if (!view_skip(&start, opening[i]))
+            return max_event_bytes;
+    }
+    /* A row's cells have 32 bits for their sizes. */
+    return MIN(max_event_bytes * ESCAPE_BYTES + WRAPPER_BYTES, INT32_MAX);
 }
 
 /* Each format has the message in another place. */
@@ -199,11 +254,16 @@ static struct view find_message(const struct text_index *index, struct view fail
 static struct view find_mark(struct view message)
 {
     const char *start =
-        message.len ? memmem(message.data, message.len, MARK_START, strlen(MARK_START)) : NULL;
+        message.len ? memmem(message.data, message.len, SOURCE_START, strlen(SOURCE_START)) : NULL;
     if (!start || message.data[message.len - 1] != ')')
         return VIEW_NONE;
-    struct view mark = view_between(start + strlen(MARK_START), message.data + message.len - 1);
-    return mark.len > UUID_LEN + strlen(", ") && is_uuid(mark_id(mark)) ? mark : VIEW_NONE;
+    struct view mark = view_between(start, message.data + message.len);
+    if (mark.len <= strlen(SOURCE_START ", )") + UUID_LEN || !is_uuid(mark_id(mark)))
+        return VIEW_NONE;
+    if (start - message.data < LOAD_PART_LEN)
+        return mark;
+    struct view with_load = {start - LOAD_PART_LEN, mark.len + LOAD_PART_LEN};
+    return view_starts(with_load, VIEW(LOAD_START)) ? with_load : mark;
 }
 
 static struct reloaded take_apart(const struct text_index *index, struct view data,
@@ -223,12 +283,20 @@ enum status failed_event_read(const struct envelope *envelope, const struct text
                               struct arena *scratch, struct reloaded *out, struct failure *failure)
 {
     *out = take_apart(index, envelope->data, scratch);
-    if (view_starts(envelope->schema, VIEW(SIZE_VIOLATION)))
+    struct view kind = utf8_head(kind_of(envelope->schema), MOST_KIND_CHARACTERS);
+    out->kind = is_written_by_firn(kind) ? VIEW_NONE : kind;
+    if (!holds_event(kind))
+        return fail_event(failure, FAILURE_UNREADABLE,
+                          "a failed event of the kind '%.*s' holds no enriched event; recover it "
+                          "upstream, or give --schema to load it as data",
+                          VIEW_ARG(kind));
+    if (view_is(kind, SIZE_VIOLATION))
         return fail_event(failure, FAILURE_UNREADABLE,
                           "a size violation holds only the start of its event; load the original "
                           "that it names");
     if (!out->payload.data)
-        return fail_event(failure, FAILURE_UNREADABLE, "the failed event has no 'payload'");
+        return fail_event(failure, FAILURE_UNREADABLE,
+                          "the failed event of the kind '%.*s' has no 'payload'", VIEW_ARG(kind));
     return STATUS_OK;
 }
 
@@ -239,9 +307,9 @@ void failed_event_shrink(struct buf *out, struct view failed_event, size_t max_b
     text_index_build(&index, failed_event);
     struct reloaded parts =
         take_apart(&index, json_at(&index, failed_event, "data", &scratch), &scratch);
-    struct violation violation = {parts.payload, parts.mark.data ? parts.mark : VIEW("unknown"),
-                                  "the failed event is too large to publish", failed_event.len,
-                                  max_bytes};
+    struct violation violation = {
+        parts.payload, parts.mark.data ? parts.mark : VIEW(SOURCE_START "unknown)"),
+        "the failed event is too large to publish", failed_event.len, max_bytes};
     add_size_violation(out, violation, max_bytes);
     arena_release(&scratch);
     text_index_release(&index);

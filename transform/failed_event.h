@@ -3,10 +3,11 @@
  *
  * Those formats have no member for where an event came from, so each message ends in a mark:
  *
- *     (source: events.tsv:12, 5a0c1d2e-...)
+ *     (load 90f1c2d3a4b5e6f7) (source: events.tsv:12, 5a0c1d2e-...)
  *
- * Its UUID is derived from the event's bytes and position. The mark tells a repeat from another
- * event with the same bytes, and stays with the event if it fails again. It is a stored format. */
+ * The first part is the origin's `load_id`, if it has one. The UUID is derived from the event's
+ * bytes and position. The mark tells a repeat from another event with the same bytes, and stays
+ * with the event if it fails again. It is a stored format. */
 #ifndef TRANSFORM_FAILED_EVENT_H
 #define TRANSFORM_FAILED_EVENT_H
 #include "base/uuid.h"
@@ -34,12 +35,21 @@ struct uuid derive_event_id(const struct origin *origin, struct view bytes);
 void buf_add_mark(struct buf *out, const struct origin *origin, struct view bytes);
 struct view mark_id(struct view mark);
 
-bool is_failed_event_schema(struct view uri);
+/* Whether an object with this `schema` is a failed event to unwrap, and not data to load.
+ * `fixed_schema` is that of --schema, or VIEW_NONE. */
+bool is_failed_event_schema(struct view schema, struct view fixed_schema);
+/* Whether both are versions of one kind of failed event. */
+bool is_same_failure_kind(struct view schema, struct view other);
+/* The size limit for the event that begins with `start`. It is larger for a failed event, so that
+ * an event within `max_event_bytes` can be loaded again however much its wrapping added. */
+size_t event_size_limit(struct view start, size_t max_event_bytes);
+enum { SIZE_LIMIT_SAMPLE_BYTES = 256 }; /* More of the start makes no difference. */
 
 struct reloaded {
     struct view payload;
     bool is_raw;      /* The event as it came, not as enriched JSON. */
     struct view mark; /* VIEW_NONE if another loader wrote it. */
+    struct view kind; /* Such as "generic_error", if Firn never writes it; else VIEW_NONE. */
 };
 
 /* For an envelope of FORM_FAILED_EVENT. `out` points into the indexed text and `scratch`. */

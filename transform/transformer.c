@@ -22,6 +22,7 @@ struct transformer {
     struct builder builder;
     struct entities entities;
     struct failure failure;
+    bool is_reloaded; /* The event came out of a failed one. */
     struct uuid derived_id;
     struct buf text; /* For repairing an event, and for its mark. */
     struct buf failed_event;
@@ -76,20 +77,39 @@ static bool index_text(struct transformer *transformer, struct view text)
     return true;
 }
 
+/* Another program's failed event may hold anything. If that is no event, the wrapper is what fails,
+ * because only the wrapper says where the payload came from. */
+static COLD enum status fail_wrapper(struct transformer *transformer, struct view wrapper,
+                                     struct view kind)
+{
+    struct failure *failure = &transformer->failure;
+    transformer->index.text = wrapper;
+    failure->kind = FAILURE_UNREADABLE;
+    failure->problem_at = NULL;
+    error_prefix(&failure->cause, "the payload of a failed event of the kind '%.*s' is no event",
+                 VIEW_ARG(kind));
+    return STATUS_BAD_EVENT;
+}
+
 /* Reads the event's envelope; of a failed event, that of its payload. */
 static enum status unwrap(struct transformer *transformer, struct view text, struct outcome *out)
 {
     struct arena *scratch = &transformer->builder.scratch;
     struct failure *failure = &transformer->failure;
     const char *schema = transformer->rules->schema;
+    struct view wrapper = VIEW_NONE;
+    struct reloaded reloaded = {0};
     for (int reloads = 0; reloads < MOST_RELOADS; reloads++) {
         out->repaired |= index_text(transformer, text);
         enum status status = envelope_read(&transformer->envelope, &transformer->index,
                                            schema ? view_of(schema) : VIEW_NONE, scratch, failure);
+        if (unlikely(status != STATUS_OK && reloaded.kind.data))
+            return fail_wrapper(transformer, wrapper, reloaded.kind);
         if (status != STATUS_OK || likely(transformer->envelope.form != FORM_FAILED_EVENT))
             return status;
 
-        struct reloaded reloaded;
+        wrapper = transformer->index.text;
+        transformer->is_reloaded = true;
         status = failed_event_read(&transformer->envelope, &transformer->index, scratch, &reloaded,
                                    failure);
         out->mark = reloaded.mark;
@@ -103,8 +123,9 @@ static enum status unwrap(struct transformer *transformer, struct view text, str
 }
 
 static enum status fill_defaults(struct transformer *transformer, const struct event *event,
-                                 struct view mark)
+                                 struct outcome *out)
 {
+    struct view mark = out->mark;
     transformer->derived_id = derive_event_id(&event->origin, event->bytes);
     struct defaults defaults = {
         .id_field = transformer->rules->id_field,
@@ -115,7 +136,7 @@ static enum status fill_defaults(struct transformer *transformer, const struct e
         .needs_own_time = transformer->rules->needs_own_time,
     };
     return defaults_fill(&transformer->envelope, &defaults, &transformer->index,
-                         &transformer->builder.scratch, &transformer->failure);
+                         &transformer->builder.scratch, &out->lacks, &transformer->failure);
 }
 
 static void start_event(struct transformer *transformer, const struct event *event,
@@ -126,6 +147,7 @@ static void start_event(struct transformer *transformer, const struct event *eve
     arena_reset(&transformer->builder.scratch);
     transformer->failure.problem_at = NULL;
     transformer->failure.schema_is_missing = false;
+    transformer->is_reloaded = false;
     transformer->index.text = event->bytes;
 }
 
@@ -134,7 +156,10 @@ static enum status read_envelope(struct transformer *transformer, const struct e
 {
     enum status status = unwrap(transformer, event->bytes, out);
     if (status == STATUS_OK && transformer->envelope.form == FORM_SELF_DESCRIBING)
-        status = fill_defaults(transformer, event, out->mark);
+        return fill_defaults(transformer, event, out);
+    /* The paths do not apply to an enriched event. A reloaded one has had them applied. */
+    if (!transformer->is_reloaded)
+        out->lacks = (struct lacks){transformer->rules->id_field, transformer->rules->time_field};
     return status;
 }
 
@@ -262,7 +287,7 @@ const struct view *transformer_glance(struct transformer *transformer, const str
                                 .needs_own_time = true};
     if (envelope->form == FORM_SELF_DESCRIBING &&
         defaults_fill(envelope, &defaults, &transformer->index, &transformer->builder.scratch,
-                      &transformer->failure) != STATUS_OK)
+                      &outcome.lacks, &transformer->failure) != STATUS_OK)
         envelope->fields[ATOMIC_COLLECTOR_TSTAMP] = VIEW_NONE;
     return envelope->fields;
 }

@@ -43,6 +43,7 @@ struct outcome {
     struct view missing_schema; /* Then too, if the cause is that no registry has it. */
     struct view mark;           /* If it was a failed event of Firn's: where it first came from. */
     bool repaired;              /* It had invalid UTF-8 or lone surrogates. */
+    struct lacks lacks;
 };
 
 struct transformer;

@@ -8,13 +8,23 @@
 /* Each conflict settles the type of a column for good, so there cannot be many. */
 enum { MOST_READINGS = 5 };
 
+static enum status read_events(struct files *files, struct chunk *chunk, struct error *err)
+{
+    enum status status = files_read(files, chunk, err);
+    if (status != STATUS_CONFLICT)
+        return status;
+    /* Reading the changed file again would load it without the events that it has lost. */
+    error_append(err, ", so nothing was committed");
+    return STATUS_FATAL;
+}
+
 static enum status load_once(struct job *job, struct files *files, struct error *err)
 {
     struct chunk chunk = {0};
     struct progress progress = progress_start();
     uint64_t events = 0, bytes, total_bytes;
     enum status status;
-    while ((status = files_read(files, &chunk, err)) == STATUS_OK && chunk.events.count) {
+    while ((status = read_events(files, &chunk, err)) == STATUS_OK && chunk.events.count) {
         events += chunk.events.count;
         status = pipeline_submit(job->pipeline, &chunk, err);
         if (status != STATUS_OK)
@@ -32,6 +42,7 @@ static enum status load_once(struct job *job, struct files *files, struct error 
 
 static enum status load_all(struct job *job, struct files *files, struct error *err)
 {
+    files_identify_load(files, job->config.warehouse->load_serial);
     for (int readings = 1;; readings++) {
         enum status status = load_once(job, files, err);
         if (status != STATUS_CONFLICT || readings == MOST_READINGS)

@@ -264,6 +264,7 @@ static enum status publish(struct pipeline *pipeline, const struct commit *commi
     if (status != STATUS_OK)
         return status;
     struct commit attended = *commit;
+    attended.has_failed_events = pipeline->batch.failed > 0;
     attended.committer = &(struct committer){pipeline, refuse, store_refusals, pause_commit};
     struct retry retry = {.policy = pipeline->config->retry};
     do

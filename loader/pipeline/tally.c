@@ -43,6 +43,8 @@ void tally_take(struct tally *into, struct tally *from)
     into->repeats += from->repeats;
     into->empty += from->empty;
     into->repaired += from->repaired;
+    into->lacking_id += from->lacking_id;
+    into->lacking_time += from->lacking_time;
     into->dropped_keys += from->dropped_keys;
     keep_oldest(&into->oldest_message_time, from->oldest_message_time);
     keep_oldest(&into->oldest_collector_time, from->oldest_collector_time);

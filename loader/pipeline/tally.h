@@ -17,6 +17,8 @@ struct tally {
     uint64_t repeats; /* Failed events that were reloaded more than once. */
     uint64_t empty;   /* Kafka messages with nothing in them. */
     uint64_t repaired;
+    uint64_t lacking_id,
+        lacking_time; /* Loaded, but with no value at --id-field or --time-field. */
     uint64_t dropped_keys;
     int64_t oldest_message_time, oldest_collector_time; /* Or 0. */
     struct map causes, drops;

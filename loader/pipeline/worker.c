@@ -108,6 +108,8 @@ static enum status process_event(struct worker *worker, const struct event *even
         return keep_failed(worker, event, &outcome, err);
 
     tally->loaded++;
+    tally->lacking_id += outcome.lacks.id;
+    tally->lacking_time += outcome.lacks.time;
     keep_oldest(&tally->oldest_collector_time, outcome.collector_time);
     if (worker->batch->is_stream && outcome.collector_time <= worker->load_time)
         keep_newest(worker, event->origin.source, outcome.collector_time);

@@ -1,5 +1,6 @@
 #include "loader/sources/bucket_listing.h"
 
+#include "loader/sources/selection.h"
 #include "storage/bucket/bucket.h"
 
 struct search {
@@ -8,6 +9,7 @@ struct search {
     const char *folder;   /* "", or ends in a slash. */
     struct patterns patterns;
     bool has_objects;
+    VEC(struct listed_file) found;
 };
 
 /* Inputs in one bucket share its credentials and connections. */
@@ -34,7 +36,7 @@ static void add_object(struct search *search, const struct store_object *object,
     struct arena *arena = &search->listing->arena;
     const char *path = arena_printf(arena, "%s/%s", search->bucket->uri, object->key);
     const char *key = path + strlen(search->bucket->uri) + 1;
-    vec_push(search->listing,
+    vec_push(&search->found,
              (struct listed_file){.path = path,
                                   .name = key + (name - object->key),
                                   .stamp = arena_string(arena, view_of(object->stamp)),
@@ -43,9 +45,18 @@ static void add_object(struct search *search, const struct store_object *object,
                                   .key = key});
 }
 
-static bool is_hidden(const char *name)
+/* The end of the first step of `name` that is hidden, or NULL. Sets `*is_marker` if any step from
+ * there on is a well-known marker. */
+static const char *find_hidden(const char *name, bool *is_marker)
 {
-    return name[0] == '.' || name[0] == '_' || strstr(name, "/.") || strstr(name, "/_");
+    const char *end = NULL;
+    *is_marker = false;
+    for (struct view rest = view_of(name), step; view_split(&rest, '/', &step);) {
+        if (!end && is_hidden_name(step.data))
+            end = step.data + step.len;
+        *is_marker |= end && is_marker_name(step);
+    }
+    return end;
 }
 
 static bool add_if_wanted(void *context, const struct store_object *object)
@@ -53,8 +64,18 @@ static bool add_if_wanted(void *context, const struct store_object *object)
     struct search *search = context;
     const char *name = object->key + strlen(search->folder);
     search->has_objects = true;
-    if (!is_hidden(name) && patterns_match(search->patterns, name))
+    if (!patterns_match(search->patterns, name))
+        return true;
+    bool is_marker;
+    const char *hidden_end = find_hidden(name, &is_marker);
+    if (!hidden_end) {
         add_object(search, object, name);
+    } else if (object->size_bytes && !is_marker) {
+        char *path = xasprintf("%s/%.*s", search->bucket->uri,
+                               VIEW_ARG(view_between(object->key, hidden_end)));
+        listing_pass_over(search->listing, view_of(path));
+        free(path);
+    }
     return true;
 }
 
@@ -77,14 +98,12 @@ static int by_key(const void *a, const void *b)
 
 static enum status add_folder(struct search *search, struct error *err)
 {
-    struct listing *listing = search->listing;
     struct store *bucket = search->bucket;
     VEC(struct view) prefixes = {0};
     for (size_t i = 0; i < search->patterns.count; i++)
         vec_push(&prefixes, pattern_prefix(search->patterns.items[i]));
     vec_sort(&prefixes, by_bytes);
 
-    size_t before = listing->count;
     enum status status = STATUS_OK;
     const struct view *walked = NULL;
     VEC_EACH (prefix, &prefixes) {
@@ -96,8 +115,6 @@ static enum status add_folder(struct search *search, struct error *err)
         walked = prefix;
     }
     vec_release(&prefixes);
-    if (listing->count > before)
-        qsort(listing->items + before, listing->count - before, sizeof *listing->items, by_key);
 
     if (status == STATUS_OK && !search->has_objects)
         status = bucket->ops->walk(bucket, search->folder, NULL, note_any, search, err);
@@ -108,36 +125,48 @@ static enum status add_folder(struct search *search, struct error *err)
     return STATUS_SETUP;
 }
 
-enum status listing_add_bucket(struct listing *listing, const char *uri, struct patterns patterns,
-                               struct error *err)
+/* `search->folder` starts as the whole key that the user gave. */
+static enum status add_object_or_folder(struct search *search, struct error *err)
 {
-    const char *slash = strchrnul(uri + uri_scheme(uri).len + strlen("://"), '/');
-    const char *key = slash + (*slash == '/');
-    struct search search = {.listing = listing, .folder = key, .patterns = patterns};
-    enum status status = open_bucket(
-        listing, arena_string(&listing->arena, view_between(uri, slash)), &search.bucket, err);
-    if (status != STATUS_OK)
-        return status;
+    struct arena *arena = &search->listing->arena;
+    const char *key = search->folder;
     if (!*key || key[strlen(key) - 1] == '/')
-        return add_folder(&search, err);
+        return add_folder(search, err);
 
     struct store_object object;
-    status = bucket_look(search.bucket, key, &listing->arena, &object, err);
+    enum status status = bucket_look(search->bucket, key, arena, &object, err);
     if (status != STATUS_OK && status != STATUS_SETUP)
         return status;
-    search.folder = arena_printf(&listing->arena, "%s/", key);
+    search->folder = arena_printf(arena, "%s/", key);
     if (status == STATUS_OK && !object.stamp)
-        return add_folder(&search, err);
+        return add_folder(search, err);
 
     /* A policy may deny a folder's bare name, and some tools keep an empty object under it. */
     struct error cause = ERROR_INIT;
     enum status as_folder =
-        status != STATUS_OK || !object.size_bytes ? add_folder(&search, &cause) : STATUS_SETUP;
-    if (as_folder != STATUS_SETUP || search.has_objects) {
+        status != STATUS_OK || !object.size_bytes ? add_folder(search, &cause) : STATUS_SETUP;
+    if (as_folder != STATUS_SETUP || search->has_objects) {
         *err = cause;
         return as_folder;
     }
     if (status == STATUS_OK)
-        add_object(&search, &object, basename(key));
+        add_object(search, &object, basename(key));
+    return status;
+}
+
+enum status listing_add_bucket(struct listing *listing, const char *uri, struct patterns patterns,
+                               struct error *err)
+{
+    const char *slash = strchrnul(uri + uri_scheme(uri).len + strlen("://"), '/');
+    struct search search = {
+        .listing = listing, .folder = slash + (*slash == '/'), .patterns = patterns};
+    enum status status = open_bucket(
+        listing, arena_string(&listing->arena, view_between(uri, slash)), &search.bucket, err);
+    if (status == STATUS_OK)
+        status = add_object_or_folder(&search, err);
+    vec_sort(&search.found, by_key);
+    VEC_EACH (file, &search.found)
+        listing_offer(listing, uri_comparable(file->path), *file);
+    vec_release(&search.found);
     return status;
 }

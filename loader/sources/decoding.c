@@ -5,8 +5,9 @@
 #include "base/alloc.h"
 #include "base/decompress.h"
 #include "base/utf8.h"
+#include "loader/sources/foreign.h"
 
-enum { SAMPLE_BYTES = 512, BLOCK_BYTES = 64 * 1024 };
+enum { SAMPLE_BYTES = 4096, CHARSET_SAMPLE_BYTES = 512, BLOCK_BYTES = 64 * 1024 };
 enum { NEVER_IN_UTF8 = 0xFF };
 
 enum charset { CHARSET_UTF8, CHARSET_UTF16_LE, CHARSET_UTF16_BE };
@@ -130,24 +131,19 @@ static enum charset charset_of(struct view sample)
     return little > big ? CHARSET_UTF16_LE : CHARSET_UTF16_BE;
 }
 
-/* The name of a format that is easily given by mistake, or NULL. No TSV line begins like one. */
-static const char *foreign_format(struct view sample)
+/* Binary data with many zeros can pass for UTF-16, so it is judged after the conversion. */
+static bool starts_as_binary(const struct decoding *decoding)
 {
-    const struct {
-        const char *name;
-        size_t offset;
-        struct view magic;
-    } formats[] = {
-        {"a Parquet file", 0, VIEW("PAR1\x15")},   {"an Avro file", 0, VIEW("Obj\x01")},
-        {"a zip archive", 0, VIEW("PK\x03\x04")},  {"a tar archive", 257, VIEW("ustar\0")},
-        {"a tar archive", 257, VIEW("ustar  \0")}, {"bzip2 data", 4, VIEW("1AY&SY")},
-        {"xz data", 0, VIEW("\3757zXZ\0")},        {"LZ4 data", 0, VIEW("\x04\x22\x4D\x18")},
-        {"UTF-32 text", 0, VIEW("\xFF\xFE\0\0")},  {"UTF-32 text", 0, VIEW("\0\0\xFE\xFF")},
-    };
-    for (size_t i = 0; i < ARRAY_LEN(formats); i++)
-        if (view_starts(view_after(sample, MIN(formats[i].offset, sample.len)), formats[i].magic))
-            return formats[i].name;
-    return compression_of(sample) == COMPRESSION_NONE ? NULL : "compressed twice";
+    if (decoding->charset == CHARSET_UTF8)
+        return is_binary(buf_view(&decoding->plain));
+    struct decoding copy = {.charset = decoding->charset};
+    struct buf text = BUF_INIT;
+    buf_add_view(&copy.plain, buf_view(&decoding->plain));
+    convert_utf16(&copy, false, &text);
+    bool binary = is_binary(buf_view(&text));
+    buf_release(&copy.plain);
+    buf_release(&text);
+    return binary;
 }
 
 static enum status detect_format(struct decoding *decoding, struct error *err)
@@ -164,8 +160,10 @@ static enum status detect_format(struct decoding *decoding, struct error *err)
     if (status != STATUS_OK)
         return status;
 
-    decoding->charset = charset_of(buf_view(&decoding->plain));
+    decoding->charset = charset_of(view_head(buf_view(&decoding->plain), CHARSET_SAMPLE_BYTES));
     const char *foreign = foreign_format(buf_view(&decoding->plain));
+    if (!foreign && starts_as_binary(decoding))
+        foreign = "binary data, not text";
     if (!foreign)
         return STATUS_OK;
     error_set(err, "it is %s", foreign);

@@ -1,12 +1,12 @@
 #include "loader/sources/files.h"
 
+#include "base/hash.h"
+#include "base/uuid.h"
 #include "loader/sources/decoding.h"
 #include "loader/sources/download.h"
 #include "loader/sources/framing.h"
+#include "loader/sources/local_file.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
 #include <unistd.h>
 
 struct files {
@@ -14,13 +14,18 @@ struct files {
     size_t max_event_bytes;
     uint64_t total_bytes;
     off_t stdin_start;
+    bool has_load_ids;
+    int64_t load_serial;
 
-    size_t opened;       /* How many of the listed files have been. */
-    uint64_t done_bytes; /* Of those that are closed again. */
-    int fd;              /* With the two below, for the file being read; or -1. */
+    size_t opened;             /* How many of the listed files have been. */
+    uint64_t done_bytes;       /* Of those that are closed again. */
+    struct download *download; /* From the first file in a bucket on. */
+
+    /* For the file being read. */
+    struct local_file *local; /* NULL in a bucket. */
     struct decoding *decoding;
     struct framer *framer;
-    struct download *download; /* From the first file in a bucket on. */
+    uint64_t load_id;
 };
 
 struct files *files_of(const struct listed_file *chosen, size_t count, size_t max_event_bytes)
@@ -28,7 +33,6 @@ struct files *files_of(const struct listed_file *chosen, size_t count, size_t ma
     struct files *files = xcalloc(1, sizeof *files);
     files->max_event_bytes = max_event_bytes;
     files->stdin_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
-    files->fd = -1;
 
     bool sized = true;
     for (size_t i = 0; i < count; i++) {
@@ -46,6 +50,8 @@ enum status files_open(const char *const *inputs, size_t input_count, size_t max
     enum status status = STATUS_OK;
     for (size_t i = 0; i < input_count && status == STATUS_OK; i++)
         status = listing_add(&listing, inputs[i], err);
+    if (status == STATUS_OK)
+        listing_report(&listing);
     *out = status == STATUS_OK ? files_of(listing.items, listing.count, max_event_bytes) : NULL;
     listing_release(*out ? &(*out)->listing : &listing);
     if (*out)
@@ -58,28 +64,15 @@ static void close_file(struct files *files)
     files->done_bytes += files->decoding ? decoding_position(files->decoding) : 0;
     framer_free(files->framer);
     decoding_close(files->decoding);
-    if (files->fd >= 0)
-        close(files->fd);
+    local_file_close(files->local);
     files->framer = NULL;
     files->decoding = NULL;
-    files->fd = -1;
+    files->local = NULL;
 }
 
 static enum status read_local(void *context, struct buf *out, size_t wanted, struct error *err)
 {
-    int fd = ((struct files *)context)->fd;
-    for (size_t goal = out->len + wanted; out->len < goal;) {
-        ssize_t got = read(fd, buf_reserve(out, goal - out->len), goal - out->len);
-        if (got == 0)
-            break;
-        if (got > 0)
-            out->len += (size_t)got;
-        else if (errno == EAGAIN) /* An inherited pipe may be non-blocking. */
-            poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, -1);
-        else if (errno != EINTR)
-            return fail_errno(err, "the system refused");
-    }
-    return STATUS_OK;
+    return local_file_read(((struct files *)context)->local, out, wanted, err);
 }
 
 static enum status read_remote(void *context, struct buf *out, size_t wanted, struct error *err)
@@ -97,15 +90,28 @@ static void stop_download(struct files *files)
     files->download = NULL;
 }
 
+void files_identify_load(struct files *files, int64_t load_serial)
+{
+    files->has_load_ids = true;
+    files->load_serial = load_serial;
+}
+
+/* Nothing shows that a pipe gives the same events as before, so each reading of one is new. */
+static uint64_t load_id_of(const struct listed_file *file, int64_t load_serial)
+{
+    uint64_t id = file->is_stream ? random_bits()
+                                  : XXH3_64bits_withSeed(file->stamp, strlen(file->stamp),
+                                                         (uint64_t)load_serial);
+    return id ? id : 1;
+}
+
 static enum status open_next(struct files *files, struct error *err)
 {
     const struct listed_file *file = &files->listing.items[files->opened++];
-    if (!file->bucket) {
-        files->fd = file->is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                   : open(file->path, O_RDONLY | O_CLOEXEC);
-        if (files->fd < 0)
-            return fail_errno(err, "it does not open");
-    }
+    enum status status = file->bucket ? STATUS_OK : local_file_open(file, &files->local, err);
+    if (status != STATUS_OK)
+        return status;
+    files->load_id = files->has_load_ids ? load_id_of(file, files->load_serial) : 0;
     files->framer = framer_new(file->path, files->max_event_bytes);
     return decoding_open(file->bucket ? read_remote : read_local, files, &files->decoding, err);
 }
@@ -117,6 +123,8 @@ static enum status read_chunk(struct files *files, struct chunk *chunk, struct e
     bool last = chunk->bytes.len < full;
     if (status == STATUS_OK)
         status = framer_cut(files->framer, chunk, last, err);
+    VEC_EACH (event, &chunk->events)
+        event->origin.load_id = files->load_id;
     if (last)
         close_file(files);
     return status;

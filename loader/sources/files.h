@@ -13,7 +13,10 @@ MUST_CHECK enum status files_open(const char *const *inputs, size_t input_count,
                                   struct files **out, struct error *err);
 /* Reads these files, in this order. Their listing must outlive the result. Never returns NULL. */
 struct files *files_of(const struct listed_file *chosen, size_t count, size_t max_event_bytes);
-/* Replaces the contents of `chunk` with the next events, which is none only at the very end. */
+/* Gives the events' origins a `load_id`, from the table's `load_serial` and the file's version. */
+void files_identify_load(struct files *files, int64_t load_serial);
+/* Replaces the contents of `chunk` with the next events, which is none only at the very end.
+ * STATUS_CONFLICT: a local file has changed since it was listed. */
 MUST_CHECK enum status files_read(struct files *files, struct chunk *chunk, struct error *err);
 /* Goes back to the start. False if an input, such as a pipe, cannot be read again. */
 MUST_CHECK bool files_rewind(struct files *files);

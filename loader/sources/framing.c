@@ -1,5 +1,9 @@
 /* Three ways to find an event's end, from fast to forgiving: it is the line's end; the JSON lexer
- * reaches it; or, for what is broken or too large, a skim over brackets and indentation guesses it.
+ * reaches it; or, for what is broken or too large, a skim follows its brackets.
+ *
+ * The entities within an event look just like self-describing events. So after a break, an object
+ * starts an event only if it cannot be a value within the broken one: nothing before it expects a
+ * value, and no comma or closing bracket follows it.
  *
  * Each step looks no further than the largest event, and returns false, with the cursor where it
  * should start again, if it needs more text. */
@@ -8,6 +12,7 @@
 #include "base/json_lexer.h"
 #include "base/utf8.h"
 #include "loader/sources/lines.h"
+#include "transform/failed_event.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -22,8 +27,13 @@ struct skim {
     bool is_json;   /* Or else a line. */
     size_t omitted; /* Bytes between its start and the cursor that are gone. */
     size_t len;     /* Up to its last byte that is not white space. */
+    size_t max_len; /* How much of it is kept. */
     size_t indent;  /* Of its first line. */
+    bool spans_lines;
+    size_t sure_len; /* A look ahead has shown that it is at least this long. */
     int64_t depth;
+    uint64_t arrays; /* A bit for each open bracket, the innermost lowest: 1 for an array. */
+    char last;       /* The last byte that is neither white space nor within a string. */
     bool in_string, escaped;
 };
 
@@ -37,6 +47,7 @@ struct framer {
     size_t indent;        /* Of the cursor's line. */
     bool mid_line;
     bool in_array;
+    bool is_adrift; /* No whole JSON event has come since something that may be part of one. */
     bool skimming;
     struct skim skim;
 
@@ -58,12 +69,17 @@ static bool is_one_of(char c, const char *set)
     return c && strchr(set, c);
 }
 
-static void add_event(struct framer *framer, const char *start, size_t len, struct origin origin)
+static size_t reach_for(size_t max_event_bytes)
+{
+    return MAX(MIN(max_event_bytes, SIZE_MAX / 2) + 1, LEAST_REACH);
+}
+
+static void add_part(struct framer *framer, struct view kept, size_t full_len, struct origin origin)
 {
     struct chunk *chunk = framer->chunk;
-    vec_push(&chunk->events, (struct chunk_event){.start = (size_t)(start - chunk->bytes.data),
-                                                  .len = MIN(len, framer->max_event_bytes),
-                                                  .full_len = len,
+    vec_push(&chunk->events, (struct chunk_event){.start = (size_t)(kept.data - chunk->bytes.data),
+                                                  .len = kept.len,
+                                                  .full_len = full_len,
                                                   .origin = origin});
 }
 
@@ -72,6 +88,14 @@ static struct origin next_origin(struct framer *framer)
     struct origin origin = framer->origin;
     framer->origin.index++;
     return origin;
+}
+
+static void add_event(struct framer *framer, struct view text)
+{
+    size_t limit = framer->max_event_bytes;
+    if (unlikely(text.len > limit))
+        limit = event_size_limit(text, limit);
+    add_part(framer, view_head(text, limit), text.len, next_origin(framer));
 }
 
 /* Moves past the line ending at the cursor. */
@@ -86,35 +110,107 @@ static bool pass_break(struct framer *framer)
     return true;
 }
 
+static struct lexer lexer_at(struct framer *framer, struct view sight)
+{
+    if (!framer->indexed)
+        text_index_build(&framer->index, rest_of(framer));
+    framer->indexed = true;
+    return lexer_over(&framer->index, sight);
+}
+
+/* Whether the lexer may have failed only because its text ended within a token. */
+static bool ran_out(const struct lexer *lexer, const char *end)
+{
+    const char *at = lexer->problem_at;
+    while (at < end && (isalnum((unsigned char)*at) || is_one_of(*at, "\\.+-")))
+        at++;
+    return at == end;
+}
+
+/* If a comma or a closing bracket follows the value at the cursor, sets `*len` to their length
+ * together; else to 0. With `many`, the value may be a run of objects that lack their commas. */
+static bool measure_inner_value(struct framer *framer, bool many, size_t *len)
+{
+    struct view sight = view_head(rest_of(framer), framer->reach);
+    const char *end = sight.data + sight.len;
+    struct lexer lexer = lexer_at(framer, sight);
+    do
+        lex_skip(&lexer);
+    while (many && lex_peek(&lexer) == '{');
+    *len = is_one_of(lex_peek(&lexer), ",]}") ? (size_t)(lexer.at + 1 - framer->at) : 0;
+    return window_shows(&framer->window, framer->at, framer->reach) ||
+           (lexer.problem ? !ran_out(&lexer, end) : lexer.at < end);
+}
+
 static bool start_skim(struct framer *framer, bool is_json)
 {
-    framer->skim = (struct skim){.start = framer->at,
-                                 .origin = next_origin(framer),
-                                 .is_json = is_json,
-                                 .indent = framer->indent};
-    framer->skimming = framer->mid_line = true;
+    framer->skim =
+        (struct skim){.start = framer->at,
+                      .origin = next_origin(framer),
+                      .is_json = is_json,
+                      .max_len = event_size_limit(rest_of(framer), framer->max_event_bytes),
+                      .indent = framer->indent};
+    framer->skimming = framer->mid_line = framer->is_adrift = true;
     return true;
 }
 
 static bool end_skim(struct framer *framer)
 {
-    if (framer->skim.len)
-        add_event(framer, framer->skim.start, framer->skim.len, framer->skim.origin);
+    const struct skim *skim = &framer->skim;
+    if (skim->len)
+        add_part(framer, (struct view){skim->start, MIN(skim->len, skim->max_len)}, skim->len,
+                 skim->origin);
     framer->skimming = false;
     return true;
 }
 
-/* Whether a line carries on the skimmed JSON, as pretty-printing would. */
-static bool continues_skim(const struct framer *framer, struct view line)
+static size_t skimmed_len(const struct framer *framer)
 {
-    size_t indent = line_indent(line);
-    if (indent == line.len)
+    return framer->skim.omitted + (size_t)(framer->at - framer->skim.start);
+}
+
+/* Sets `*is_inner` if the object or array that starts this line is a value of the skimmed event. */
+static bool judge_opening(struct framer *framer, bool *is_inner)
+{
+    struct skim *skim = &framer->skim;
+    bool among_items = skim->arrays & 1;
+    bool expects_value = is_one_of(skim->last, among_items ? ":[," : ":");
+    /* Indentation decides where there is some. */
+    bool is_flat = skim->spans_lines && framer->indent <= skim->indent;
+    if (framer->in_array) { /* A comma follows each event here, so that shows nothing. */
+        *is_inner = is_flat || expects_value;
         return true;
-    if (line_is_tsv(line))
+    }
+    /* After an event's first line, a missing value more likely means that the line was cut. */
+    *is_inner = is_flat && expects_value;
+    if (*is_inner)
+        return true;
+    size_t len;
+    if (!measure_inner_value(framer, skim->spans_lines && among_items, &len))
         return false;
-    if (framer->skim.depth <= 0 && framer->indent <= framer->skim.indent)
-        return false;
-    return indent > framer->skim.indent || is_one_of(line.data[indent], "\"}],:");
+    skim->sure_len = skimmed_len(framer) + len;
+    *is_inner = len > 0;
+    skim->spans_lines |= *is_inner;
+    return true;
+}
+
+/* Sets `*continues` if the line at the cursor carries on the skimmed JSON. */
+static bool judge_line(struct framer *framer, struct view line, bool *continues)
+{
+    struct skim *skim = &framer->skim;
+    size_t indent = line_indent(line);
+    bool is_closed = skim->depth <= 0 && framer->indent <= skim->indent;
+    *continues = indent == line.len || skimmed_len(framer) < skim->sure_len;
+    if (*continues || is_closed || line_is_tsv(line))
+        return true;
+    char first = line.data[indent];
+    skim->spans_lines |= skim->len == 1;
+    if (indent <= skim->indent && (first == '{' || first == '['))
+        return judge_opening(framer, continues);
+    *continues = indent > skim->indent || is_one_of(first, "\"}],:") ||
+                 (skim->spans_lines && framer->indent <= skim->indent);
+    skim->spans_lines = true;
+    return true;
 }
 
 /* Follows the JSON's strings and brackets. False if `c` lies beyond the event. */
@@ -130,7 +226,15 @@ static bool skim_json_byte(struct framer *framer, char c)
     if (closed && is_one_of(c, framer->in_array ? "{,]" : "{"))
         return false;
     skim->in_string = c == '"';
-    skim->depth += (c == '{' || c == '[') - (c == '}' || c == ']');
+    if (!is_space(c))
+        skim->last = c;
+    if (c == '{' || c == '[') {
+        skim->depth++;
+        skim->arrays = skim->arrays << 1 | (c == '[');
+    } else if (c == '}' || c == ']') {
+        skim->depth--;
+        skim->arrays >>= 1;
+    }
     return true;
 }
 
@@ -139,9 +243,11 @@ static bool step_skim(struct framer *framer)
     struct skim *skim = &framer->skim;
     if (!framer->mid_line) {
         struct view line;
-        if (window_line(&framer->window, framer->at, framer->reach, &line) == LINE_UNKNOWN)
+        bool continues;
+        if (window_line(&framer->window, framer->at, framer->reach, &line) == LINE_UNKNOWN ||
+            !judge_line(framer, line, &continues))
             return false;
-        if (!continues_skim(framer, line))
+        if (!continues)
             return end_skim(framer);
         framer->indent = line.len ? line_indent(line) : framer->indent;
         framer->mid_line = true;
@@ -153,25 +259,17 @@ static bool step_skim(struct framer *framer)
         if (skim->is_json && !skim_json_byte(framer, c))
             return end_skim(framer);
         if (!is_space(c) || (skim->len && !skim->is_json))
-            skim->len = skim->omitted + (size_t)(framer->at + 1 - skim->start);
+            skim->len = skimmed_len(framer) + 1;
     }
     if (end == framer->window.end)
         return false;
     return skim->is_json ? pass_break(framer) : end_skim(framer);
 }
 
-/* Whether the lexer may have failed only because its text ended within a token. */
-static bool ran_out(const struct lexer *lexer, const char *end)
-{
-    const char *at = lexer->problem_at;
-    while (at < end && (isalnum((unsigned char)*at) || is_one_of(*at, "\\.+-")))
-        at++;
-    return at == end;
-}
-
 static void add_json_event(struct framer *framer, struct view json)
 {
-    add_event(framer, json.data, json.len, next_origin(framer));
+    add_event(framer, json);
+    framer->is_adrift = false;
     const char *end = json.data + json.len;
     while ((framer->at = window_next_break(&framer->window, framer->at)) < end) {
         pass_break(framer);
@@ -183,14 +281,20 @@ static void add_json_event(struct framer *framer, struct view json)
 
 static bool step_json_value(struct framer *framer)
 {
-    if (!framer->indexed)
-        text_index_build(&framer->index, rest_of(framer));
-    framer->indexed = true;
+    size_t inner_len = 0;
+    if (framer->is_adrift && !framer->in_array && !measure_inner_value(framer, false, &inner_len))
+        return false;
+    if (inner_len) {
+        start_skim(framer, true);
+        framer->skim.sure_len = inner_len; /* With what follows it, it cannot pass for an event. */
+        return true;
+    }
 
-    struct view sight = view_head(rest_of(framer), framer->reach);
+    size_t reach = reach_for(event_size_limit(rest_of(framer), framer->max_event_bytes));
+    struct view sight = view_head(rest_of(framer), reach);
     const char *end = sight.data + sight.len;
-    bool sees_all = window_shows(&framer->window, framer->at, framer->reach + 1);
-    struct lexer lexer = lexer_over(&framer->index, sight);
+    bool sees_all = window_shows(&framer->window, framer->at, reach + 1);
+    struct lexer lexer = lexer_at(framer, sight);
     struct view json = lex_skip(&lexer);
     if (lexer.problem)
         return (sees_all || !ran_out(&lexer, end)) && start_skim(framer, true);
@@ -199,7 +303,7 @@ static bool step_json_value(struct framer *framer)
     const char *next = lexer.at + line_indent(view_between(lexer.at, end));
     if (next == end && !sees_all)
         return false;
-    if (next == end ? sight.len == framer->reach
+    if (next == end ? sight.len == reach
                     : !is_one_of(*next, framer->in_array ? "\r\n{,]" : "\r\n{[\xEF"))
         return start_skim(framer, true);
     add_json_event(framer, json);
@@ -301,7 +405,8 @@ static bool step_line(struct framer *framer, enum status *status, struct error *
     }
 
     if (text.len && like_json && is_lone_object(framer, line, text)) {
-        add_event(framer, line.data, line.len, next_origin(framer));
+        add_event(framer, line);
+        framer->is_adrift = false;
     } else if (text.len && like_json && !line_is_tsv(line)) {
         framer->mid_line = true;
         return true;
@@ -311,8 +416,9 @@ static bool step_line(struct framer *framer, enum status *status, struct error *
         if (*status != STATUS_OK)
             return false;
         if (!is_header)
-            add_event(framer, line.data, line.len, next_origin(framer));
+            add_event(framer, line);
         framer->in_array = false;
+        framer->is_adrift = true;
     }
     framer->at += line.len;
     return pass_break(framer);
@@ -324,7 +430,7 @@ static void keep_left_over(struct framer *framer)
     left_over->len = 0;
     if (framer->skimming) {
         struct view skimmed = view_between(framer->skim.start, framer->at);
-        buf_add_view(left_over, view_head(skimmed, framer->max_event_bytes));
+        buf_add_view(left_over, view_head(skimmed, framer->skim.max_len));
         framer->skim.omitted += skimmed.len - left_over->len;
     }
     framer->resume_at = left_over->len;
@@ -370,7 +476,7 @@ struct framer *framer_new(const char *source, size_t max_event_bytes)
 {
     struct framer *framer = xcalloc(1, sizeof *framer);
     framer->max_event_bytes = max_event_bytes;
-    framer->reach = MAX(MIN(max_event_bytes, SIZE_MAX / 2) + 1, LEAST_REACH);
+    framer->reach = reach_for(max_event_bytes);
     framer->origin = (struct origin){.source = source, .position = 1, .partition = NO_PARTITION};
     return framer;
 }

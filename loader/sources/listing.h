@@ -2,6 +2,7 @@
 #ifndef LOADER_SOURCES_LISTING_H
 #define LOADER_SOURCES_LISTING_H
 #include "base/arena.h"
+#include "base/map.h"
 #include "base/vec.h"
 #include "storage/store.h"
 
@@ -10,16 +11,30 @@ struct listed_file {
     const char *name; /* The end of `path`, below the folder that was listed; else its last step. */
     const char *stamp; /* Changes with the contents. */
     uint64_t size_bytes;
+    uint64_t inode;  /* Of a local file. */
+    bool is_aliased; /* A symbolic link below the listed folder leads to it. */
     bool is_stdin;
     bool is_stream;       /* A pipe or the like: it has no size, and can be read only once. */
     struct store *bucket; /* NULL for a local file. */
     const char *key;      /* In that bucket. */
 };
 
-/* All zeros is an empty listing. It owns what its files point to. */
+struct paths {
+    VEC_MEMBERS(const char *);
+};
+
+/* All zeros is an empty listing. It owns what its files point to. It has each file once, however
+ * many names lead to that file. */
 struct listing {
     VEC_MEMBERS(struct listed_file);
     struct retry_policy retry; /* For buckets; set it before adding any. */
+    /* Or NULL. A file with several names is listed under one that is a key of this map. */
+    const struct map *preferred_names;
+
+    struct map indexes;    /* From a file's identity to its index among the items. */
+    struct paths repeated; /* Other names of listed files. */
+    struct paths hidden;   /* Files and folders that were passed over, but may hold events. */
+    struct map mentioned;  /* Paths that are inputs, or are among the hidden. */
     VEC(struct store *) buckets;
     struct arena arena;
 };
@@ -33,5 +48,7 @@ MUST_CHECK enum status listing_add(struct listing *listing, const char *input, s
 MUST_CHECK enum status listing_add_matching(struct listing *listing, const char *folder,
                                             const char *const *patterns, size_t pattern_count,
                                             struct error *err);
+/* Tells the user what was passed over, once everything is added. */
+void listing_report(const struct listing *listing);
 void listing_release(struct listing *listing);
 #endif

@@ -36,7 +36,9 @@ def test_every_command_that_changes_a_table_exits_with_0(firn, kafka, how):
     results = [
         firn.run(kafka, topic),
         archive.replay("--force"),
-        firn("offsets", *table, "--brokers", kafka.brokers, "--topic", topic, "--reset", "earliest"),
+        firn(
+            "offsets", *table, "--brokers", kafka.brokers, "--topic", topic, "--reset", "earliest"
+        ),
         firn("optimize", *table),
         firn("rollback", *table, "--to", "2999-01-01"),
         firn("vacuum", *table),

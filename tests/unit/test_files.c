@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <uchar.h>
 #include <unistd.h>
+#include <utime.h>
 
 static void write_file(const char *path, struct view bytes)
 {
@@ -174,6 +175,70 @@ TEST(folders_are_read_in_order_and_once)
     CHECK_CONTAINS(err.text, "'gone': No such file");
 }
 
+static void fill_with_lines(const char *path, const char *mode, char letter, int count)
+{
+    FILE *file = fopen(path, mode);
+    CHECK(file, "%s", path);
+    for (int i = 0; i < count; i++)
+        fprintf(file, "%c%098d\n", letter, i);
+    assert_int_equal(fclose(file), 0);
+}
+
+TEST(a_file_may_grow_while_it_is_read_but_not_change_otherwise)
+{
+    enum { LINES = 10000 };
+    static const struct {
+        const char *mode;
+        int lines;
+        const char *says;
+    } cases[] = {
+        {"a", 5, NULL},
+        {"w", 0, "it was cut short"},
+        {"w", LINES - 1, "it was cut short"},
+        {"r+", LINES, "it was rewritten"},
+        {"w", 2 * LINES, "it was rewritten"},
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        struct files *files;
+        struct chunk first = {0};
+        struct buf rest = BUF_INIT;
+        struct error err = ERROR_INIT;
+        fill_with_lines("log", "w", 'a', LINES);
+        assert_false(utime("log", &(struct utimbuf){1, 1}));
+        CHECK_OK(
+            files_open((const char *[]){"log"}, 1, 1000, (struct retry_policy){0}, &files, &err),
+            &err);
+        CHECK_OK(files_read(files, &first, &err), &err);
+        fill_with_lines("log", cases[i].mode, 'b', cases[i].lines);
+        assert_int_equal(drain(files, &rest, &err), cases[i].says ? STATUS_CONFLICT : STATUS_OK);
+        if (cases[i].says)
+            CHECK_CONTAINS(err.text, cases[i].says);
+        else
+            assert_int_equal(first.events.count + rest.len / 100, LINES + cases[i].lines);
+        files_close(files);
+        chunk_release(&first);
+        buf_release(&rest);
+    }
+}
+
+TEST(a_second_reading_refuses_a_file_that_was_replaced)
+{
+    struct files *files;
+    struct buf got = BUF_INIT;
+    struct error err = ERROR_INIT;
+    write_file("day", VIEW("old\n"));
+    CHECK_OK(files_open((const char *[]){"day"}, 1, 1000, (struct retry_policy){0}, &files, &err),
+             &err);
+    CHECK_OK(drain(files, &got, &err), &err);
+    write_file("next", VIEW("another\n"));
+    assert_false(rename("next", "day"));
+    assert_true(files_rewind(files));
+    assert_int_equal(drain(files, &got, &err), STATUS_CONFLICT);
+    CHECK_CONTAINS(err.text, "cannot read 'day': it was replaced");
+    CHECK_BUF(&got, "old\n");
+    files_close(files);
+}
+
 TEST(a_pipe_is_read_once)
 {
     int ends[2];
@@ -202,6 +267,8 @@ int main(void)
         cmocka_unit_test(other_formats_and_cut_files_are_named),
         cmocka_unit_test(patterns_keep_a_listing_out_of_other_folders),
         cmocka_unit_test(folders_are_read_in_order_and_once),
+        cmocka_unit_test(a_file_may_grow_while_it_is_read_but_not_change_otherwise),
+        cmocka_unit_test(a_second_reading_refuses_a_file_that_was_replaced),
         cmocka_unit_test(a_pipe_is_read_once),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);

@@ -3,6 +3,8 @@
 #include "tests/unit/unit.h"
 #include "transform/atomic.h"
 
+#include <stdio.h>
+
 enum { NO_LIMIT = 1 << 20 };
 
 struct framed {
@@ -140,6 +142,62 @@ TEST(broken_json_spares_what_follows)
     check("[\n  {'a':'cut\n  {},\n  {'b':", NO_LIMIT, "2.0:{'a':'cut|3.0:{}|4.0:{'b':|");
 }
 
+TEST(a_broken_event_without_indentation_keeps_its_entities)
+{
+    static const char *const broken[] = {
+        "{\n'a': oops,\n'c': [\n{\n'e': 1\n},\n{\n'e': 2\n}\n]\n}",
+        "{\na: 1,\n'n': [\n1,\n2\n],\n'c':\n[\n{}\n],\n'd':\n{\n}\n}",
+        "{\n'c': [\n{'e':1}\n{'e':2}\n{'e':3}\n{'e':4}\n]\n}",
+        "{'a': oops, 'c': [\n{'e':1},\n{'e':2}\n]}",
+        "{\n  'a': oops,\n  'c': [\n{'e':1},\n{'e':2}\n]\n}",
+        "{\n'a': 'unclosed,\n'c': [\n{\n}\n]\n}",
+        "{\n'c': [\n{\n'e': 1\n}\n}",
+        "{\n'c': [\n{\n'e': 1\n}",
+        "{\n'c': [\n{\n'e': 1,",
+    };
+    for (size_t i = 0; i < ARRAY_LEN(broken); i++) {
+        int lines = 1;
+        for (const char *at = broken[i]; *at; at++)
+            lines += *at == '\n';
+        char text[200], list[200];
+        snprintf(text, sizeof text, "%s\n{\n}\n{}\n", broken[i]);
+        snprintf(list, sizeof list, "1.0:%s|%d.0:{\n}|%d.0:{}|", broken[i], lines + 1, lines + 3);
+        check(text, NO_LIMIT, list);
+    }
+    check("[\n{\n'a': oops,\n'c': [\n{},\n{}\n]\n},\n{}\n]", NO_LIMIT,
+          "2.0:{\n'a': oops,\n'c': [\n{},\n{}\n]\n}|9.0:{}|");
+    check("{\n'a':'*',\n'c':[\n{}\n]\n}\n{}", 8, "1.0:{\n'a':'x~5022|7.0:{}|");
+    check("'c': [\n{'e':1}\n]\n}\n{}", NO_LIMIT, "1.0:'c': [|2.0:{'e':1}\n]|4.0:}|5.0:{}|");
+}
+
+/* Damages the middle one of three events at each place in turn. */
+static void check_each_damage(const char *event, const char *entity, bool cuts)
+{
+    for (size_t i = 1; event[i]; i++) {
+        struct buf text = BUF_INIT;
+        buf_printf(&text, "%s\n%.*s%s\n%s\n%s\n%s\n", event, (int)i, event,
+                   cuts ? "" : event + i + 1, event, event, event);
+        struct framed got = frame(buf_view(&text), NO_LIMIT, 0, 0);
+        const char *list = buf_string(&got.list);
+        char *alone = xasprintf(":%s|", entity), *whole = xasprintf(":%s|", event);
+        CHECK(!strstr(list, alone), "damage at %zu gave %s", i, list);
+        CHECK(strstr(list + strlen(whole), whole), "damage at %zu gave %s", i, list);
+        free(alone);
+        free(whole);
+        framed_release(&got);
+        buf_release(&text);
+    }
+}
+
+TEST(no_cut_and_no_missing_byte_turns_an_entity_into_an_event)
+{
+#define ENTITY "{\n\"e\": {\n\"n\": 1\n}\n}"
+    const char *event = "{\n\"a\": {\n\"b\": \"text\"\n},\n\"c\": [\n" ENTITY ",\n" ENTITY
+                        ",\n" ENTITY "\n],\n\"d\": 1\n}";
+    check_each_damage(event, ENTITY, false);
+    check_each_damage(event, ENTITY, true);
+}
+
 TEST(large_events_keep_only_their_start)
 {
     check("12345678\n123456789\r\n*\t\r\nz", 8,
@@ -212,6 +270,7 @@ TEST(long_texts_take_bounded_memory_and_are_not_read_over_and_over)
         {"", "one line that never ends ", false},
         {"{\"key\":\"", "one string that never ends ", false},
         {"{\n", "  \"one object\": \"that never ends\",\n", false},
+        {"{\n\"key\": [\n", "{\"an entity\": \"of an event that never ends\"},\n", false},
         {"{\"key\":", "[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[", false},
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
@@ -235,6 +294,8 @@ int main(void)
         cmocka_unit_test(a_stray_carriage_return_stays_in_its_value),
         cmocka_unit_test(json_may_take_any_layout),
         cmocka_unit_test(broken_json_spares_what_follows),
+        cmocka_unit_test(a_broken_event_without_indentation_keeps_its_entities),
+        cmocka_unit_test(no_cut_and_no_missing_byte_turns_an_entity_into_an_event),
         cmocka_unit_test(large_events_keep_only_their_start),
         cmocka_unit_test(a_header_in_another_order_stops_the_reading),
         cmocka_unit_test(any_text_gives_the_same_events_however_it_is_read_and_loses_nothing),
