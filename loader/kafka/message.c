@@ -3,6 +3,7 @@
 #include "base/base64.h"
 
 #include "base/utf8.h"
+#include "transform/failed_event.h"
 
 #define BROKEN(why) "the compressed batch " why "; the payload is the whole message, in base64"
 
@@ -73,9 +74,17 @@ static enum taken take_event(struct message *message, struct chunk *chunk)
     if (taken != TAKEN_ALL)
         return taken;
 
-    size_t kept = MIN(len, message->max_event_bytes);
-    taken = take(message, bytes, kept);
-    for (size_t done = kept; taken == TAKEN_ALL && done < len; done += SKIP_BYTES) {
+    size_t kept = len, done = 0;
+    if (unlikely(len > message->max_event_bytes)) { /* Its start tells which limit it has. */
+        done = MIN(len, SIZE_LIMIT_SAMPLE_BYTES);
+        taken = take(message, bytes, done);
+        kept = MIN(len,
+                   event_size_limit(view_after(buf_view(bytes), start), message->max_event_bytes));
+    }
+    if (taken == TAKEN_ALL && done < kept)
+        taken = take(message, bytes, kept - done);
+    bytes->len = MIN(bytes->len, start + kept);
+    for (done = MAX(done, kept); taken == TAKEN_ALL && done < len; done += SKIP_BYTES) {
         taken = take(message, bytes, MIN(len - done, SKIP_BYTES));
         bytes->len = start + kept;
     }
@@ -112,7 +121,9 @@ bool message_read(struct message *message, struct chunk *chunk, size_t chunk_byt
 {
     if (likely(!message->batch)) {
         size_t start = chunk->bytes.len;
-        struct view kept = view_head(message->value, message->max_event_bytes);
+        struct view kept = message->value;
+        if (unlikely(kept.len > message->max_event_bytes))
+            kept = view_head(kept, event_size_limit(kept, message->max_event_bytes));
         buf_add_view(&chunk->bytes, kept);
         add_event(message, chunk, start, message->value.len - kept.len, NULL);
         return true;

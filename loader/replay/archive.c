@@ -187,8 +187,10 @@ enum status archive_list(const struct request *request, const struct ledger_stat
 {
     const char *local = uri_local_path(request->archive);
     const char *folder = local ? local : request->archive;
+    out->preferred_names = &ledger->files;
     enum status status = request->paths->count ? list_near(request, folder, ledger, out, err)
                                                : listing_add(out, folder, err);
+    listing_report(out);
     vec_sort(out, by_name);
     return status;
 }

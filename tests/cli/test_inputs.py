@@ -10,6 +10,7 @@ import zlib
 import pytest
 
 from support.events import enriched, self_describing
+from support.replays import Archive, event
 from support.ticks import loaded
 
 CLICK = "com.acme/click/1-0-0"
@@ -41,6 +42,19 @@ def test_an_object_that_is_named_twice_is_loaded_once(firn, cloud):
     stderr = firn.load("s3://b/in", "s3://b/in/a", "s3a://b/in/").stderr
     assert loaded(firn) == [1]
     assert "note: passed over 's3://b/in/a'" in stderr
+
+
+def test_links_in_an_archive_repeat_nothing_as_they_come_and_go(firn):
+    archive = Archive(firn, "--strategy", "append")
+    first = archive.add("run=1/e.tsv", [event(1, 0)])
+    (archive.path / "current").symlink_to("run=1")
+    archive.replay()
+    archive.add("run=2/e.tsv", [event(2, 0)])
+    (archive.path / "current").unlink()
+    (archive.path / "current").symlink_to("run=2")
+    (archive.path / "backup.tsv").hardlink_to(first)
+    assert "passed over" in archive.replay().stderr
+    assert loaded(firn) == [1, 2]
 
 
 def cut(path):
@@ -81,6 +95,13 @@ def test_a_note_names_hidden_files_but_not_markers_or_empty_ones(firn, cloud, to
 
     result = firn.load(top, f"{top}/_dt=2026-01-01/", f"{top}/dt=1/_0001.tsv")
     assert (result.json["loaded"], result.stderr) == (3, "")
+
+
+def test_a_replay_names_hidden_files_too(firn):
+    archive = Archive(firn)
+    archive.add("a.tsv", [event(1, 0)])
+    archive.add("_0001.tsv", [event(2, 0)])
+    assert "_0001.tsv', because its name begins" in archive.replay().stderr
 
 
 TEXT = "\n".join(enriched() for _ in range(3)).encode()

@@ -52,7 +52,7 @@ def test_an_event_just_within_the_default_limit_loads_again(firn, registry):
     assert reload(firn, registry) == (1, 0)
 
 
-@pytest.mark.parametrize("way", ["file", "gzip", "pretty"])
+@pytest.mark.parametrize("way", ["file", "gzip", "pretty", "message", "batch"])
 def test_the_limit_allows_for_a_wrapper_six_times_the_size(firn, registry, kafka, way):
     firn.settings["decompression.maxBytesSinglePayload"] = 50_000
     title = "\x01" * 49_000
