@@ -23,6 +23,16 @@ static inline int64_t member_number(const json_t *object, const char *key, int64
                : otherwise;
 }
 
+/* The same for a duration, a size or a count. One that is too large for int64_t is INT64_MAX: to
+ * take it for absent would turn a retention that means "for ever" into the default. */
+static inline int64_t member_amount(const json_t *object, const char *key, int64_t otherwise)
+{
+    double rough;
+    bool is_huge =
+        parse_double(view_of(member_text(object, key)), &rough) && rough >= (double)INT64_MAX;
+    return member_number(object, key, is_huge ? INT64_MAX : otherwise);
+}
+
 /* The item of the array `list` whose member `key` is `id`, or NULL. Searches from the end. */
 static inline json_t *member_item(const json_t *object, const char *list, const char *key,
                                   int64_t id)

@@ -4,6 +4,7 @@
 #define WAREHOUSE_UPKEEP_H
 #include "base/calendar.h"
 #include "base/error.h"
+#include "base/saturate.h"
 
 struct warehouse;
 
@@ -52,7 +53,7 @@ struct file_tally {
 static inline void file_tally_add(struct file_tally *tally, int64_t bytes)
 {
     tally->files++;
-    tally->bytes += bytes;
+    tally->bytes = saturating_add(tally->bytes, bytes);
 }
 
 /* What was committed, even after a failure; or what a dry run would remove. */

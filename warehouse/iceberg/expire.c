@@ -3,6 +3,7 @@
 #include "warehouse/iceberg/marks.h"
 #include "warehouse/iceberg/paths.h"
 #include "warehouse/iceberg/table.h"
+#include "base/saturate.h"
 
 static const char *const statistics_lists[] = {"statistics", "partition-statistics"};
 
@@ -48,8 +49,8 @@ static void keep_branch(struct selection *selection, const json_t *snapshot,
 /* The time that lies `millis` back, or `otherwise` if that is negative. */
 static int64_t time_ago(int64_t millis, int64_t otherwise)
 {
-    int64_t now = clock_now();
-    return millis < 0 ? otherwise : now - MIN(millis, now / MICROS_PER_MILLI) * MICROS_PER_MILLI;
+    return millis < 0 ? otherwise
+                      : saturating_sub(clock_now(), saturating_mul(millis, MICROS_PER_MILLI));
 }
 
 static void keep_ref(struct selection *selection, const char *name, json_t *ref,
@@ -57,7 +58,7 @@ static void keep_ref(struct selection *selection, const char *name, json_t *ref,
 {
     const json_t *head = named_in(&selection->snapshots, ref, "snapshot-id");
     int64_t max_age = member_number(ref, "max-ref-age-ms",
-                                    member_number(metadata_properties(selection->metadata),
+                                    member_amount(metadata_properties(selection->metadata),
                                                   "history.expire.max-ref-age-ms", -1));
     bool is_main = !strcmp(name, "main");
     if (!is_main && metadata_time(head) < time_ago(max_age, 0))

@@ -155,7 +155,7 @@ static void folder_confirm(struct catalog *catalog)
 
 static int64_t log_length(const json_t *metadata)
 {
-    int64_t most = member_number(metadata_properties(metadata),
+    int64_t most = member_amount(metadata_properties(metadata),
                                  "write.metadata.previous-versions-max", DEFAULT_LOG_LENGTH);
     return MIN(MAX(most, 1), INT32_MAX);
 }

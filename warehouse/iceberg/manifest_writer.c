@@ -3,6 +3,7 @@
 #include "base/uuid.h"
 #include "warehouse/iceberg/paths.h"
 #include "warehouse/iceberg/value.h"
+#include "base/saturate.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -17,7 +18,7 @@ struct partition_range {
 
 int64_t manifest_target_bytes(const json_t *properties)
 {
-    return member_number(properties, "commit.manifest.target-size-bytes", DEFAULT_TARGET_BYTES);
+    return member_amount(properties, "commit.manifest.target-size-bytes", DEFAULT_TARGET_BYTES);
 }
 
 enum status manifest_writer_open(struct manifest_writer *writer, int64_t spec_id, struct error *err)
@@ -134,7 +135,7 @@ static json_t *sequence_to_json(int64_t sequence)
 static void count_entry(struct manifest_writer *writer, const struct entry *entry)
 {
     writer->files[entry->status]++;
-    writer->rows[entry->status] += member_number(entry->file, "record_count", 0);
+    writer->rows[entry->status] = saturating_add(writer->rows[entry->status], member_number(entry->file, "record_count", 0));
     if (entry->status == ENTRY_EXISTING &&
         (writer->min_sequence == SEQUENCE_NONE || entry->sequence < writer->min_sequence))
         writer->min_sequence = entry->sequence;

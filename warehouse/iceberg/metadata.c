@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/uuid.h"
 #include "warehouse/iceberg/layout.h"
+#include "base/saturate.h"
 
 #include <inttypes.h>
 #include <strings.h>
@@ -75,7 +76,7 @@ json_t *metadata_parent(const json_t *metadata, const json_t *snapshot)
 int64_t metadata_time(const json_t *stamped)
 {
     int64_t millis = member_number(stamped, "timestamp-ms", 0);
-    return MIN(MAX(millis, 0), INT64_MAX / MICROS_PER_MILLI) * MICROS_PER_MILLI;
+    return saturating_mul(MAX(millis, 0), MICROS_PER_MILLI);
 }
 
 /* By the log, which also knows when a rollback made an old snapshot current again. */
@@ -113,11 +114,18 @@ enum status metadata_snapshot_as_of(const json_t *metadata, const char *as_of, c
 static const char *first_flaw(const json_t *metadata)
 {
     static const char *const texts[] = {"table-uuid", "location"};
-    static const char *const counters[] = {"format-version", "last-sequence-number",
-                                           "last-updated-ms", "last-column-id"};
-    for (size_t i = 0; i < ARRAY_LEN(counters); i++)
-        if (member_number(metadata, counters[i], -1) < 0)
-            return counters[i];
+    static const struct {
+        const char *key;
+        int64_t limit; /* A commit must be able to count on from the value. */
+    } counters[] = {{"format-version", INT32_MAX},
+                    {"last-sequence-number", INT64_MAX},
+                    {"last-updated-ms", INT64_MAX},
+                    {"last-column-id", INT32_MAX}};
+    for (size_t i = 0; i < ARRAY_LEN(counters); i++) {
+        int64_t value = member_number(metadata, counters[i].key, -1);
+        if (value < 0 || value >= counters[i].limit)
+            return counters[i].key;
+    }
     for (size_t i = 0; i < ARRAY_LEN(texts); i++)
         if (!*member_text(metadata, texts[i]))
             return texts[i];

@@ -5,6 +5,7 @@
 #include "warehouse/iceberg/metrics.h"
 #include "warehouse/iceberg/paths.h"
 #include "warehouse/iceberg/table.h"
+#include "base/saturate.h"
 
 #include <strings.h>
 
@@ -21,7 +22,7 @@ static enum status refuse(const json_t *properties, const char *key, const char 
 
 static size_t size_property(const json_t *properties, const char *key, size_t otherwise)
 {
-    int64_t size = member_number(properties, key, 0);
+    int64_t size = member_amount(properties, key, 0);
     return size > 0 ? (size_t)size : otherwise;
 }
 
@@ -171,7 +172,7 @@ enum status table_configure(struct iceberg *table, const json_t *metadata,
     lake->target.file_bytes =
         size_property(properties, "write.target-file-size-bytes", lake->target.file_bytes);
     size_t millis = size_property(properties, "history.expire.max-snapshot-age-ms", 0);
-    lake->retained_micros = MIN((int64_t)millis, INT64_MAX / MICROS_PER_MILLI) * MICROS_PER_MILLI;
+    lake->retained_micros = saturating_mul((int64_t)millis, MICROS_PER_MILLI);
     lake->retained_versions =
         (int64_t)size_property(properties, "history.expire.min-snapshots-to-keep", 0);
     return lake->access == TABLE_READ ? STATUS_OK : read_for_writing(table, metadata, columns, err);

@@ -123,7 +123,7 @@ static bool is_crowded(const struct rewrite *rewrite, const struct group *group)
     VEC_EACH (manifest, group)
         small += is_small(rewrite, *manifest);
     return property_is_on(properties, "commit.manifest-merge.enabled", true) &&
-           small >= member_number(properties, "commit.manifest.min-count-to-merge",
+           small >= member_amount(properties, "commit.manifest.min-count-to-merge",
                                   DEFAULT_COUNT_TO_MERGE);
 }
 

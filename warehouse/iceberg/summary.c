@@ -2,6 +2,7 @@
 
 #include "base/json_members.h"
 #include "warehouse/iceberg/manifest.h"
+#include "base/saturate.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -33,9 +34,10 @@ void tally_add(struct tally *tally, const json_t *file)
         [CONTENT_VALUES] = {COUNT_VALUE_FILES, COUNT_VALUES},
     };
     enum content content = (enum content)member_number(file, "content", CONTENT_DATA);
+    int64_t *rows = &tally->counts[counts[content].rows], *bytes = &tally->counts[COUNT_BYTES];
     tally->counts[counts[content].files]++;
-    tally->counts[counts[content].rows] += member_number(file, "record_count", 0);
-    tally->counts[COUNT_BYTES] += member_number(file, "file_size_in_bytes", 0);
+    *rows = saturating_add(*rows, member_number(file, "record_count", 0));
+    *bytes = saturating_add(*bytes, member_number(file, "file_size_in_bytes", 0));
     tally->counts[COUNT_DELETE_FILES] += content != CONTENT_DATA;
 }
 
@@ -77,7 +79,7 @@ json_t *summary_new(const json_t *parent, const struct tally *added, const struc
         int64_t before =
             parent ? member_number(json_object_get(parent, "summary"), keys[i].total, -1) : 0;
         if (before >= 0)
-            set_count(summary, keys[i].total, before - removed->counts[i] + added->counts[i]);
+            set_count(summary, keys[i].total, saturate((int128)before - removed->counts[i] + added->counts[i]));
     }
     return summary;
 }

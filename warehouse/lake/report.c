@@ -3,6 +3,7 @@
 #include "warehouse/describe.h"
 #include "warehouse/lake/marks.h"
 #include "warehouse/lake/methods.h"
+#include "base/saturate.h"
 
 #include <inttypes.h>
 
@@ -10,8 +11,8 @@ static void add_totals(json_t *report, const struct live_files *files)
 {
     json_int_t rows = 0, bytes = 0;
     VEC_EACH (file, files) {
-        rows += MAX(file->row_count, 0);
-        bytes += file->size_bytes;
+        rows = saturating_add(rows, MAX(file->row_count, 0));
+        bytes = saturating_add(bytes, file->size_bytes);
     }
     json_object_update_new(report, json_pack("{s:I, s:I, s:I, s:I}", "rows", rows, "files",
                                              (json_int_t)files->count, "bytes", bytes,

@@ -1,6 +1,7 @@
 #include "warehouse/lake/upkeep/crew.h"
 
 #include "base/clock.h"
+#include "base/saturate.h"
 
 #define COMMIT_INTERVAL MICROS_PER_MINUTE
 /* A thread needs at least this much to merge, and to sort. */
@@ -89,7 +90,7 @@ static void finish_group(struct crew *crew, const struct file_group *group, stru
         crew->commit_at = now + COMMIT_INTERVAL;
     for (size_t i = 0; i < group->count; i++)
         vec_push(&crew->replaced, group->files[i]);
-    crew->replaced_bytes += group->bytes;
+    crew->replaced_bytes = saturating_add(crew->replaced_bytes, group->bytes);
     if (crew->replaced_bytes >= assignment->commit_bytes || now >= crew->commit_at)
         commit_finished(crew);
 }

@@ -8,6 +8,7 @@
 #include "warehouse/lake/stored_file.h"
 #include "warehouse/lake/upkeep/crew.h"
 #include "warehouse/lake/upkeep/filter.h"
+#include "base/saturate.h"
 
 #define LOAD_TIME "load_tstamp"
 
@@ -51,7 +52,7 @@ struct plan_rules optimize_rules(const struct lake *lake, const struct optimize_
         request->by || clusters(lake, request) ? SORTED_GROUP_FILES : MERGED_GROUP_FILES;
     if (!rules.group_bytes)
         rules.group_bytes =
-            MAX(MIN(rules.file_bytes, INT64_MAX / files) * files, LEAST_GROUP_BYTES);
+            MAX(saturating_mul(rules.file_bytes, files), LEAST_GROUP_BYTES);
     return rules;
 }
 
@@ -148,7 +149,7 @@ static enum status claim_routine(struct optimizer *optimizer, struct plan *plan,
     struct routine *routine = optimizer->routine;
     int64_t oldest = INT64_MAX, bytes = 0;
     VEC_EACH (group, &plan->groups) {
-        bytes += group->bytes;
+        bytes = saturating_add(bytes, group->bytes);
         for (size_t i = 0; i < group->count; i++)
             oldest = MIN(oldest, loaded_at(optimizer, group->files[i]));
     }
@@ -166,8 +167,8 @@ static void count_plan(const struct plan *plan, struct optimize_result *out)
 {
     VEC_EACH (group, &plan->groups) {
         out->removed.files += (int64_t)group->count;
-        out->removed.bytes += group->bytes;
-        out->rows += group->rows;
+        out->removed.bytes = saturating_add(out->removed.bytes, group->bytes);
+        out->rows = saturating_add(out->rows, group->rows);
     }
 }
 

@@ -1,5 +1,7 @@
 #include "warehouse/lake/upkeep/plan.h"
 
+#include "base/saturate.h"
+
 enum { THRIFTY_FILES = 3 };
 
 static bool is_selected(const struct live_file *file, const struct plan_rules *rules)
@@ -37,7 +39,7 @@ static size_t drop_outliers(const struct live_file **files, size_t count, enum s
         size_t largest = 0;
         int64_t bytes = 0;
         for (size_t i = 0; i < count; i++) {
-            bytes += files[i]->size_bytes;
+            bytes = saturating_add(bytes, files[i]->size_bytes);
             largest = files[i]->size_bytes > files[largest]->size_bytes ? i : largest;
         }
         if (files[largest]->size_bytes <= bytes / 2 ||
@@ -65,9 +67,9 @@ static void add_groups(struct plan *plan, const struct live_file **files, size_t
         struct file_group group = {.files = &files[i]};
         do {
             group.count++;
-            group.bytes += files[i]->size_bytes;
-            group.rows += MAX(files[i]->row_count, 0);
-        } while (++i < count && files[i]->size_bytes <= rules->group_bytes - group.bytes);
+            group.bytes = saturating_add(group.bytes, files[i]->size_bytes);
+            group.rows = saturating_add(group.rows, MAX(files[i]->row_count, 0));
+        } while (++i < count && files[i]->size_bytes <= saturating_sub(rules->group_bytes, group.bytes));
         if (is_worthwhile(&group, rules))
             vec_push(&plan->groups, group);
     }

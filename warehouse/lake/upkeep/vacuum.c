@@ -16,6 +16,7 @@
 #include "warehouse/lake/replay/ledger.h"
 #include "warehouse/lake/upkeep/crew.h"
 #include "warehouse/lake/upkeep/inventory.h"
+#include "base/saturate.h"
 
 #include <strings.h>
 
@@ -135,7 +136,8 @@ static void choose_times(struct vacuum *vacuum)
         .count = request->retain_last ? request->retain_last : MAX(lake->retained_versions, 1),
     };
     /* The margin is for clocks, and for a commit that has just passed its check of the age. */
-    vacuum->orphans_before = MIN(vacuum->retention.since, now - write_age - write_age / 100);
+    int64_t longest_write = saturating_add(write_age, write_age / 100);
+    vacuum->orphans_before = MIN(vacuum->retention.since, saturating_sub(now, longest_write));
     pthread_mutex_unlock(&lake->lock);
 }
 
