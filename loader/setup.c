@@ -2,6 +2,7 @@
 
 #include "loader/config/hocon/hocon.h"
 #include "transform/atomic.h"
+#include "loader/upkeep.h"
 
 #include <strings.h>
 
@@ -66,6 +67,26 @@ static struct catalog_options catalog_options(struct arena *arena, const struct 
 
 enum table_use { USE_ONCE, USE_STREAM, USE_UPKEEP };
 
+static struct expiry_options expiry_options(const struct settings *settings, enum table_use use)
+{
+    const struct maintenance_settings *wanted = &settings->maintenance;
+    struct vacuum_request retention = upkeep_retention(settings);
+    struct expiry_options expiry = {
+        .retain = retention.retain,
+        .retain_last = retention.retain_last,
+        .max_metadata_bytes = wanted->max_metadata_bytes,
+        .warns_of_size = use != USE_UPKEEP,
+        .has_vacuum = wanted->vacuum_every,
+        .is_turned_off = wanted->has_expires && !wanted->expires,
+    };
+    /* Upkeep is left out, because a vacuum may be told to keep more than the settings do. */
+    if (wanted->expires && use != USE_UPKEEP)
+        expiry.by_age = EXPIRE_ALWAYS;
+    else if (!wanted->has_expires && use == USE_STREAM)
+        expiry.by_age = EXPIRE_IF_TABLE_ASKS;
+    return expiry;
+}
+
 static enum status open_table(const struct options *options, enum table_access access,
                               enum table_use use, struct retry_policy retry, struct warehouse **out,
                               struct error *err)
@@ -89,6 +110,7 @@ static enum status open_table(const struct options *options, enum table_access a
                            !option_value(options, OPTION_BAD),
         .bigquery = bigquery_options(settings),
         .catalog = catalog_options(&arena, options),
+        .expiry = expiry_options(settings, use),
         .format = table_format(options),
         .partition_by = option_value(options, OPTION_PARTITION_BY),
         .cluster_by = option_value(options, OPTION_CLUSTER_BY),

@@ -22,7 +22,7 @@ struct setting {
 
     enum setting_type type;
     bool secret;
-    bool may_be_off;     /* The duration "off" is 0. */
+    bool may_be_off;     /* The value "off" is 0. */
     int64_t least, most; /* Of a number. */
     const char *choices; /* Of a text, as "a|b"; NULL for any. */
 };

@@ -10,6 +10,7 @@
 #include "warehouse/iceberg/metrics.h"
 #include "warehouse/iceberg/paths.h"
 #include "warehouse/iceberg/rewrite.h"
+#include "warehouse/lake/marks.h"
 
 #include <inttypes.h>
 
@@ -163,8 +164,9 @@ static enum status add_snapshot(struct iceberg *table, json_t *next, const json_
 {
     int64_t id = table->lake.pending.id;
     int64_t sequence = member_number(next, "last-sequence-number", 0) + 1;
-    char *key =
-        xasprintf("%s/snap-%" PRId64 "-%s.avro", table->metadata_folder, id, uuid_random().text);
+    /* Every later version repeats this name, so it is short. The ending tells attempts apart. */
+    char *key = xasprintf("%s/snap-%" PRId64 "-%08" PRIx32 ".avro", table->metadata_folder, id,
+                          (uint32_t)random_bits());
     vec_push(&table->pending.of_attempt, key);
     /* clang-format off */
     json_t *snapshot = xcheck(json_pack(
@@ -180,7 +182,27 @@ static enum status add_snapshot(struct iceberg *table, json_t *next, const json_
     metadata_add_snapshot(next, snapshot);
     inherit_sequence(manifests, sequence);
     table_remember_manifests(table, snapshot, manifests);
-    return manifest_list_write(table->lake.store, key, snapshot, manifests, err);
+    enum status status = manifest_list_write(table->lake.store, key, snapshot, manifests, err);
+    json_decref(snapshot);
+    return status;
+}
+
+/* Release 0.1.0 cannot read packed marks, and may still be running beside this process during an
+ * upgrade. So a table keeps its form until the user asks for smaller metadata. */
+static bool may_pack_marks(const struct iceberg *table)
+{
+    const struct expiry_options *options = &table->expiry.options;
+    return options->by_age == EXPIRE_ALWAYS || options->max_metadata_bytes ||
+           !marks_are_unpacked(table->metadata);
+}
+
+static bool moves_offsets(const struct lake *lake, const struct proposal *proposal)
+{
+    json_t *before = offsets_to_json(lake->marks), *after = offsets_to_json(proposal->marks);
+    bool moves = proposal->kind == CHANGE_APPEND && !json_equal(before, after);
+    json_decref(after);
+    json_decref(before);
+    return moves;
 }
 
 static enum status build_next(struct iceberg *table, const struct proposal *proposal,
@@ -199,7 +221,7 @@ static enum status build_next(struct iceberg *table, const struct proposal *prop
         status = note_restored(table, parent, summary, err);
     if (status == STATUS_OK) {
         *next = metadata_next(table->metadata);
-        marks_store(*next, summary, proposal->marks);
+        marks_store(*next, summary, proposal->marks, may_pack_marks(table));
         status = add_snapshot(table, *next, parent, summary, manifests, err);
     }
     json_decref(summary);
@@ -228,6 +250,7 @@ enum status iceberg_try_commit(struct lake *lake, const struct proposal *proposa
     }
     int64_t sequence = member_number(next, "last-sequence-number", 0);
     bool is_unsure = false;
+    table->pending.moves_offsets = moves_offsets(lake, proposal);
     status = table_try(table, next, &is_unsure, err);
     if (is_unsure)
         vec_push(&table->pending.unsure_sequences, sequence);
@@ -245,11 +268,14 @@ static bool has_expired(const json_t *metadata, int64_t sequence)
 enum status iceberg_has_landed(struct lake *lake, int64_t id, bool *found, struct error *err)
 {
     struct iceberg *table = (struct iceberg *)lake;
-    *found = metadata_snapshot(table->metadata, id) != NULL;
+    *found = metadata_knows_snapshot(table->metadata, id);
     if (*found) {
         table->catalog->ops->confirm(table->catalog);
         return STATUS_OK;
     }
+    /* If a stream's commit has landed, the offsets that it moved refuse the next attempt. */
+    if (table->pending.moves_offsets)
+        return STATUS_OK;
     VEC_EACH (sequence, &table->pending.unsure_sequences)
         if (has_expired(table->metadata, *sequence))
             return fail(err, STATUS_FATAL,

@@ -18,6 +18,8 @@ static enum status add_properties(const struct table_options *options, json_t *o
     };
     for (size_t i = 0; i < ARRAY_LEN(defaults); i++)
         json_object_set_new(out, defaults[i].key, json_string(defaults[i].value));
+    if (options->streaming && options->expiry.by_age != EXPIRE_NEVER)
+        json_object_set_new(out, PROPERTY_EXPIRES, json_string("true"));
     for (size_t i = 0; i < options->property_count; i++) {
         const char *key = options->properties[i].key, *value = options->properties[i].value;
         /* Engines take the version as a property, but never store it as one. */

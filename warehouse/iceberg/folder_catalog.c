@@ -7,6 +7,8 @@
 #include "warehouse/iceberg/metadata_text.h"
 #include "warehouse/iceberg/paths.h"
 #include "warehouse/iceberg/versions.h"
+#include "base/hash.h"
+#include "base/alloc.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -23,6 +25,7 @@ struct pruner {
     bool is_started;
     struct store *store;
     int64_t below;
+    struct version newest;
 };
 
 struct folder_catalog {
@@ -33,9 +36,8 @@ struct folder_catalog {
     /* As last loaded or committed. */
     struct version version; /* Its number is 0 for no table. */
     json_t *metadata;
-    struct buf stored;
+    uint64_t stored_hash; /* Of its file. */
 
-    struct metadata_text text;
     struct pruner pruner;
 };
 
@@ -75,16 +77,14 @@ static enum status find_newest(const struct folder_catalog *folder, struct versi
     return status == STATUS_OK && out->number ? probe_forward(folder->store, out, err) : status;
 }
 
-/* Takes over `metadata` and `stored`. */
+/* Takes over `metadata`. */
 static void remember(struct folder_catalog *folder, struct version version, json_t *metadata,
-                     struct buf *stored)
+                     uint64_t stored_hash)
 {
     json_decref(folder->metadata);
-    buf_release(&folder->stored);
     folder->version = version;
     folder->metadata = metadata;
-    folder->stored = *stored;
-    *stored = BUF_INIT;
+    folder->stored_hash = stored_hash;
 }
 
 /* Parsing is most of the cost of a load, and mostly the bytes are those of the last commit. Their
@@ -99,7 +99,7 @@ static enum status read_version(const struct folder_catalog *folder, struct vers
         return status;
     if (!found)
         return fail(err, STATUS_RETRY, "'%s' has vanished", key.text);
-    if (folder->metadata && view_equal(buf_view(stored), buf_view(&folder->stored))) {
+    if (folder->metadata && hash_view(buf_view(stored)) == folder->stored_hash) {
         *out = json_incref(folder->metadata);
         return STATUS_OK;
     }
@@ -121,7 +121,7 @@ static enum status folder_load(struct catalog *catalog, json_t **out, struct err
     if (status == STATUS_OK && version.number)
         status = read_version(folder, version, &stored, out, err);
     if (status == STATUS_OK)
-        remember(folder, version, json_incref(*out), &stored);
+        remember(folder, version, json_incref(*out), hash_view(buf_view(&stored)));
     buf_release(&stored);
     return status;
 }
@@ -171,7 +171,7 @@ static enum status folder_visit_stale(struct catalog *catalog, store_visitor *vi
 {
     const struct folder_catalog *folder = (struct folder_catalog *)catalog;
     struct versions stale = {0};
-    enum status status = version_list_stale(folder->store, first_logged(folder), &stale, err);
+    enum status status = version_list_stale(folder->store, first_logged(folder), folder->version, &stale, err);
     VEC_EACH (version, &stale)
         visit(context, version_key(*version).text);
     vec_release(&stale);
@@ -184,7 +184,7 @@ static void *prune(void *context)
     struct store *store = pruner->store;
     struct versions stale = {0};
     struct error err = ERROR_INIT;
-    enum status status = version_list_stale(store, pruner->below, &stale, &err);
+    enum status status = version_find_stale(store, pruner->below, pruner->newest, &stale, &err);
     for (size_t i = 0; status == STATUS_OK && i < stale.count; i++)
         status = store->ops->remove(store, version_key(stale.items[i]).text, &err);
     if (status != STATUS_OK)
@@ -202,7 +202,7 @@ static void prune_if_due(struct folder_catalog *folder)
                         "write.metadata.delete-after-commit.enabled", false) ||
         (pruner->is_started && pthread_tryjoin_np(pruner->thread, NULL) != 0))
         return;
-    *pruner = (struct pruner){.store = folder->store, .below = first_logged(folder)};
+    *pruner = (struct pruner){.store = folder->store, .below = first_logged(folder), .newest = folder->version};
     pruner->is_started = pthread_create(&pruner->thread, NULL, prune, pruner) == 0;
 }
 
@@ -252,14 +252,14 @@ static enum status folder_commit(struct catalog *catalog, const json_t *base, js
     struct buf stored = BUF_INIT;
     if (base)
         log_base(base, folder->version, next);
-    metadata_text_write(&folder->text, next, version.is_gzipped, &stored);
+    metadata_text_write(next, version.is_gzipped, &stored);
     enum status status = folder->store->ops->create(folder->store, version_key(version).text,
                                                     buf_view(&stored), err);
     bool is_lost = status == STATUS_CONFLICT;
     if (status == STATUS_OK)
         status = check_lineage(folder, err);
     if (status == STATUS_OK) {
-        remember(folder, version, json_incref(next), &stored);
+        remember(folder, version, json_incref(next), hash_view(buf_view(&stored)));
         folder_confirm(catalog);
         prune_if_due(folder);
     } else if (!is_lost) {
@@ -274,8 +274,6 @@ static void folder_close(struct catalog *catalog)
     struct folder_catalog *folder = (struct folder_catalog *)catalog;
     if (folder->pruner.is_started)
         pthread_join(folder->pruner.thread, NULL);
-    metadata_text_release(&folder->text);
-    buf_release(&folder->stored);
     json_decref(folder->metadata);
     free(folder);
 }

@@ -34,6 +34,7 @@ enum status iceberg_open(struct store *store, const struct table_options *option
 {
     struct iceberg *table = xcalloc(1, sizeof *table);
     lake_init(&table->lake, &format, store, options);
+    table->expiry.options = options->expiry;
     lake_lock(table);
     enum status status = STATUS_OK;
     if (store)
@@ -42,8 +43,10 @@ enum status iceberg_open(struct store *store, const struct table_options *option
         status = rest_catalog_open(options, &table->catalog, err);
     if (status == STATUS_OK)
         status = table_establish(table, options, err);
-    if (status == STATUS_OK)
+    if (status == STATUS_OK) {
         table->lake.warehouse.identity =
             arena_string(&table->lake.arena, view_of(member_text(table->metadata, "table-uuid")));
+        self_expiry_check_size(table);
+    }
     return lake_opened(&table->lake, status, out, err);
 }

@@ -2,6 +2,7 @@
 #include "warehouse/iceberg/manifest_list.h"
 #include "warehouse/iceberg/paths.h"
 #include "warehouse/iceberg/table.h"
+#include "warehouse/iceberg/folded.h"
 
 static enum status read_file(const struct iceberg *table, const char *path, const char **key,
                              struct buf *out, struct error *err)
@@ -28,13 +29,14 @@ void table_remember_manifests(struct iceberg *table, const json_t *snapshot, jso
     table->known_list = json_pack("{s:O}", member_text(snapshot, "manifest-list"), manifests);
 }
 
-enum status table_manifests(struct iceberg *table, const json_t *snapshot, json_t **out,
-                            struct error *err)
+/* `snapshot` is whole. */
+static enum status read_list(struct iceberg *table, const json_t *snapshot, json_t **out,
+                             struct error *err)
 {
     const char *path = member_text(snapshot, "manifest-list"), *key;
     json_t *known = json_object_get(table->known_list, path);
     *out = known ? json_incref(known) : json_array();
-    if (known || !snapshot)
+    if (known)
         return STATUS_OK;
     if (!*path)
         return fail(err, STATUS_FATAL, "a snapshot without a manifest list is not supported");
@@ -48,6 +50,19 @@ enum status table_manifests(struct iceberg *table, const json_t *snapshot, json_
             error_prefix(err, "'%s'", key);
     }
     buf_release(&file);
+    return status;
+}
+
+enum status table_manifests(struct iceberg *table, const json_t *snapshot, json_t **out,
+                            struct error *err)
+{
+    if (!snapshot) {
+        *out = json_array();
+        return STATUS_OK;
+    }
+    json_t *whole = unfold(snapshot);
+    enum status status = read_list(table, whole, out, err);
+    json_decref(whole);
     return status;
 }
 

@@ -2,8 +2,14 @@
 
 #include "warehouse/iceberg/metadata.h"
 #include "warehouse/lake/marks.h"
+#include "base/http.h"
+#include "warehouse/iceberg/folded.h"
+#include "warehouse/iceberg/summary.h"
 
-#define SUMMARY_COPY "firn.marks"
+#include <inttypes.h>
+
+#define SUMMARY_PACKED "firn.state"
+#define SUMMARY_COPY "firn.marks" /* Says that the summary has a member for each mark. */
 
 /* The name of the mark that a property is, or NULL. */
 static const char *mark_named(const json_t *properties, const char *key)
@@ -24,46 +30,148 @@ json_t *marks_among(const json_t *properties)
     return marks;
 }
 
-/* Snapshots without SUMMARY_COPY have a copy only if they moved an offset. */
-static bool has_copy(const json_t *snapshot)
+/* Replaces `out` with a name whose final number is moved by `step`. False if the name has none. */
+static bool find_neighbour(const char *name, int step, struct buf *out)
 {
-    json_t *summary = json_object_get(snapshot, "summary"), *value;
-    const char *key;
-    json_object_foreach (summary, key, value)
-        if (!strcmp(key, SUMMARY_COPY) || mark_named(summary, key))
-            return true;
-    return false;
+    const char *dot = strrchr(name, '.');
+    int64_t number;
+    if (!dot || !parse_int64(view_of(dot + 1), &number) || number < 0 || number > INT32_MAX)
+        return false;
+    out->len = 0;
+    buf_printf(out, "%.*s.%" PRId64, (int)(dot - name), name, number);
+    bool is_plain = view_is(buf_view(out), name); /* "t.01" is not "t.1". */
+    out->len = (size_t)(dot + 1 - name);
+    buf_printf(out, "%" PRId64, number + step);
+    return is_plain && number + step >= 0 && number + step <= INT32_MAX;
 }
 
-static bool has_copy_after(const json_t *metadata, int64_t sequence)
+/* Moves `name` on to the next number. */
+static bool step_name(struct buf *name)
 {
-    const json_t *snapshot;
-    size_t i;
-    json_array_foreach (json_object_get(metadata, "snapshots"), i, snapshot)
-        if (snapshot_sequence(snapshot) > sequence && has_copy(snapshot))
-            return true;
-    return false;
+    char *current = buf_detach(name);
+    bool has_next = find_neighbour(current, 1, name);
+    free(current);
+    return has_next;
+}
+
+static json_t *pack(const json_t *marks)
+{
+    struct buf text = BUF_INIT, name = BUF_INIT;
+    const char *key;
+    json_t *value;
+    json_object_foreach ((json_t *)marks, key, value) {
+        if (find_neighbour(key, -1, &name) && json_object_get(marks, buf_string(&name)))
+            continue; /* It is written behind that one. */
+        buf_add(&text, " ", text.len > 0);
+        buf_add_url_escaped(&text, view_of(key));
+        name.len = 0;
+        buf_add_string(&name, key);
+        for (char separator = '='; value; separator = ',') {
+            buf_printf(&text, "%c%" JSON_INTEGER_FORMAT, separator, json_integer_value(value));
+            value = step_name(&name) ? json_object_get(marks, buf_string(&name)) : NULL;
+        }
+    }
+    json_t *packed = json_string(buf_string(&text));
+    buf_release(&name);
+    buf_release(&text);
+    return packed;
+}
+
+static void unpack(struct view text, json_t *marks)
+{
+    struct buf name = BUF_INIT;
+    for (struct view values, escaped, digits; view_split(&text, ' ', &values);) {
+        bool has_name = view_split(&values, '=', &escaped);
+        name.len = 0;
+        buf_add_url_unescaped(&name, escaped);
+        for (int64_t value; has_name && view_split(&values, ',', &digits);) {
+            if (parse_int64(digits, &value) && value >= 0)
+                json_object_set_new(marks, buf_string(&name), json_integer(value));
+            has_name = step_name(&name);
+        }
+    }
+    buf_release(&name);
+}
+
+json_t *marks_in_summary(const json_t *summary)
+{
+    json_t *marks = marks_among(summary);
+    unpack(view_of(member_text(summary, SUMMARY_PACKED)), marks);
+    return marks;
+}
+
+/* A new reference to the snapshot's summary if it has a copy of the marks; or else NULL. Firn's
+ * earliest snapshots have a copy only if they moved an offset. */
+static json_t *summary_with_copy(const json_t *snapshot)
+{
+    struct view text = folded_text(snapshot);
+    if (text.data && !memmem(text.data, text.len, MARK_PREFIX, strlen(MARK_PREFIX)))
+        return NULL;
+    json_t *summary = snapshot_summary(snapshot), *value;
+    const char *key;
+    json_object_foreach (summary, key, value)
+        if (!strcmp(key, SUMMARY_PACKED) || !strcmp(key, SUMMARY_COPY) || mark_named(summary, key))
+            return summary;
+    json_decref(summary);
+    return NULL;
+}
+
+/* The same for the latest snapshot that has a copy, among those after a sequence number. */
+static json_t *latest_copy_after(const json_t *metadata, int64_t sequence)
+{
+    struct snapshots snapshots = metadata_snapshots_in_order(metadata);
+    json_t *summary = NULL;
+    for (size_t i = snapshots.count;
+         !summary && i-- && snapshot_sequence(snapshots.items[i]) > sequence;)
+        summary = summary_with_copy(snapshots.items[i]);
+    vec_release(&snapshots);
+    return summary;
+}
+
+bool marks_are_unpacked(const json_t *metadata)
+{
+    json_t *summary = summary_with_copy(metadata_current_snapshot(metadata));
+    summary = summary ? summary : latest_copy_after(metadata, 0);
+    bool is_unpacked = summary && !json_object_get(summary, SUMMARY_PACKED);
+    json_decref(summary);
+    return is_unpacked;
+}
+
+/* The summary of `snapshot`, or of its nearest ancestor, that has a copy. Without one, `*oldest` is
+ * the sequence number of the oldest ancestor that is left. */
+static json_t *inherited_copy(const json_t *metadata, const json_t *snapshot, int64_t *oldest)
+{
+    json_t *summary = summary_with_copy(snapshot);
+    struct map by_id = summary ? MAP_INIT : metadata_snapshots_by_id(metadata);
+    /* Counted, so that damaged parent ids cannot make it go round for ever. */
+    for (size_t left = by_id.count; snapshot && !summary && left; left--) {
+        int64_t parent = member_number(snapshot, "parent-snapshot-id", SNAPSHOT_NONE);
+        *oldest = snapshot_sequence(snapshot);
+        snapshot = map_get(&by_id, VIEW_OF_OBJECT(parent));
+        summary = summary_with_copy(snapshot);
+    }
+    map_release(&by_id, NULL);
+    return summary;
 }
 
 json_t *marks_of_snapshot(const json_t *metadata, const json_t *snapshot, bool *is_known)
 {
     int64_t oldest = 0;
+    json_t *summary = inherited_copy(metadata, snapshot, &oldest), *marks;
     *is_known = true;
-    /* Counted, so that damaged parent ids cannot make it go round for ever. */
-    size_t left = json_array_size(json_object_get(metadata, "snapshots"));
-    for (; snapshot && left; left--, snapshot = metadata_parent(metadata, snapshot)) {
-        if (has_copy(snapshot))
-            return marks_among(json_object_get(snapshot, "summary"));
-        oldest = snapshot_sequence(snapshot);
+    if (summary || oldest <= 1) { /* With those numbers, no ancestor has expired. */
+        marks = marks_in_summary(summary);
+    } else {
+        /* The properties are those of the newest copy: an expired ancestor, or a later snapshot. */
+        summary = latest_copy_after(metadata, oldest);
+        *is_known = !summary;
+        marks = marks_among(*is_known ? metadata_properties(metadata) : NULL);
     }
-    if (oldest <= 1) /* No ancestor has expired. */
-        return json_object();
-    /* The properties are those of the newest copy, which is an expired ancestor or came later. */
-    *is_known = !has_copy_after(metadata, oldest);
-    return *is_known ? marks_among(metadata_properties(metadata)) : json_object();
+    json_decref(summary);
+    return marks;
 }
 
-void marks_store(json_t *next, json_t *summary, const json_t *marks)
+void marks_store(json_t *next, json_t *summary, const json_t *marks, bool packs)
 {
     json_t *properties = metadata_edit_object(next, "properties"), *value;
     const char *key;
@@ -71,11 +179,13 @@ void marks_store(json_t *next, json_t *summary, const json_t *marks)
     json_object_foreach_safe (properties, after, key, value)
         if (mark_named(properties, key))
             json_object_del(properties, key);
-    json_object_set_new(summary, SUMMARY_COPY, json_string("all"));
+    json_object_set_new(summary, packs ? SUMMARY_PACKED : SUMMARY_COPY,
+                        packs ? pack(marks) : json_string("all"));
     json_object_foreach ((json_t *)marks, key, value) {
         char *property = xasprintf(MARK_PREFIX "%s", key);
         json_t *text = json_sprintf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
-        json_object_set(summary, property, text);
+        if (!packs)
+            json_object_set(summary, property, text);
         json_object_set_new(properties, property, text);
         free(property);
     }

@@ -1,16 +1,24 @@
 /* Marks, as table properties. Properties outlive the expiry of snapshots, but a rollback leaves
  * them as they are. So each snapshot has a copy of them all in its summary, which shows when that
- * has happened. */
+ * has happened.
+ *
+ * The copy is packed into the one member "firn.state", such as "offset.t.0=12,34 upkeep.x=56". Marks
+ * are separated by spaces, and their names are URL-escaped. A value after a comma belongs to the
+ * name with the next number: above, "offset.t.1" is 34. Release 0.1.0 wrote a member for each mark,
+ * named as its property. */
 #ifndef WAREHOUSE_ICEBERG_MARKS_H
 #define WAREHOUSE_ICEBERG_MARKS_H
 #include <jansson.h>
 #include <stdbool.h>
 
-/* New objects. `properties` may be a summary too, or NULL. */
+/* New objects. The argument may be NULL. */
 json_t *marks_among(const json_t *properties);
+json_t *marks_in_summary(const json_t *summary);
 /* Those that go with the rows of `snapshot`, which may be NULL. None, and not known, if the copy
  * that it had from an ancestor may have expired. */
 json_t *marks_of_snapshot(const json_t *metadata, const json_t *snapshot, bool *is_known);
 /* Stores them in the version `next` and in its snapshot's `summary`. */
-void marks_store(json_t *next, json_t *summary, const json_t *marks);
+void marks_store(json_t *next, json_t *summary, const json_t *marks, bool packs);
+/* Whether Firn's latest snapshot has its copy in the form of release 0.1.0. */
+bool marks_are_unpacked(const json_t *metadata);
 #endif

@@ -4,6 +4,7 @@
 #include "base/uuid.h"
 #include "warehouse/iceberg/layout.h"
 #include "base/saturate.h"
+#include "warehouse/iceberg/folded.h"
 
 #include <inttypes.h>
 #include <strings.h>
@@ -65,6 +66,34 @@ struct map metadata_snapshots_by_id(const json_t *metadata)
             map_put(&snapshots, VIEW_OF_OBJECT(id), snapshot);
     }
     return snapshots;
+}
+
+static int oldest_first(const void *a, const void *b)
+{
+    const json_t *first = *(const json_t *const *)a, *second = *(const json_t *const *)b;
+    int order = COMPARE(snapshot_sequence(first), snapshot_sequence(second));
+    return order ? order : COMPARE(metadata_time(first), metadata_time(second));
+}
+
+struct snapshots metadata_snapshots_in_order(const json_t *metadata)
+{
+    struct snapshots snapshots = {0};
+    bool is_sorted = true;
+    const json_t *snapshot;
+    size_t i;
+    json_array_foreach (json_object_get(metadata, "snapshots"), i, snapshot) {
+        is_sorted = is_sorted && (!i || oldest_first(vec_last(&snapshots), &snapshot) <= 0);
+        vec_push(&snapshots, snapshot);
+    }
+    if (!is_sorted)
+        vec_sort(&snapshots, oldest_first);
+    return snapshots;
+}
+
+bool metadata_knows_snapshot(const json_t *metadata, int64_t id)
+{
+    return metadata_snapshot(metadata, id) ||
+           (id != SNAPSHOT_NONE && member_item(metadata, "snapshots", "parent-snapshot-id", id));
 }
 
 json_t *metadata_parent(const json_t *metadata, const json_t *snapshot)
@@ -133,9 +162,10 @@ static const char *first_flaw(const json_t *metadata)
         return "current-schema-id";
     if (!metadata_partition_spec(metadata))
         return "default-spec-id";
-    if (current_snapshot_id(metadata) != SNAPSHOT_NONE && !metadata_current_snapshot(metadata))
-        return "current-snapshot-id";
-    return NULL;
+    json_t *current = unfold(metadata_current_snapshot(metadata));
+    bool lacks_current = current_snapshot_id(metadata) != SNAPSHOT_NONE && !current;
+    json_decref(current);
+    return lacks_current ? "current-snapshot-id" : NULL;
 }
 
 enum status metadata_check(const json_t *metadata, struct error *err)
@@ -306,8 +336,9 @@ void metadata_add_snapshot(json_t *next, json_t *snapshot)
     json_object_set(branch, "snapshot-id", id);
     json_object_set_new(branch, "type", json_string("branch"));
 
-    json_array_append_new(metadata_edit_array(next, "snapshot-log"),
-                          json_pack("{s:O, s:O}", "timestamp-ms",
-                                    json_object_get(snapshot, "timestamp-ms"), "snapshot-id", id));
-    json_array_append_new(metadata_edit_array(next, "snapshots"), snapshot);
+    json_t *entry = json_pack("{s:O, s:O}", "timestamp-ms",
+                              json_object_get(snapshot, "timestamp-ms"), "snapshot-id", id);
+    json_array_append_new(metadata_edit_array(next, "snapshot-log"), fold(entry));
+    json_array_append_new(metadata_edit_array(next, "snapshots"), fold(snapshot));
+    json_decref(entry);
 }

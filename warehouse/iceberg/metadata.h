@@ -1,13 +1,19 @@
 /* A version of a table's metadata. It stays the JSON that was read, so that whatever Firn does not
- * know is carried forward. A version is never changed: the next one shares its unchanged parts. */
+ * know is carried forward. A version is never changed: the next one shares its unchanged parts.
+ * Snapshots are folded (folded.h): their ids and times are at hand, and the rest needs `unfold`. */
 #ifndef WAREHOUSE_ICEBERG_METADATA_H
 #define WAREHOUSE_ICEBERG_METADATA_H
 #include "base/error.h"
 #include "base/json_members.h"
 #include "base/map.h"
+#include "base/vec.h"
 
 #define SNAPSHOT_NONE INT64_C(-1)
 #define PROPERTY_METADATA_CODEC "write.metadata.compression-codec"
+
+struct snapshots {
+    VEC_MEMBERS(const json_t *);
+};
 
 /* Fails unless Firn can work with it. */
 MUST_CHECK enum status metadata_check(const json_t *metadata, struct error *err);
@@ -20,10 +26,15 @@ json_t *metadata_sort_order(const json_t *metadata);
 json_t *metadata_snapshot(const json_t *metadata, int64_t id);
 json_t *metadata_current_snapshot(const json_t *metadata);
 struct map metadata_snapshots_by_id(const json_t *metadata); /* The keys are int64_t. */
+/* Oldest first; some catalogs keep them in no order. The caller releases the vector. */
+struct snapshots metadata_snapshots_in_order(const json_t *metadata);
 json_t *metadata_parent(const json_t *metadata, const json_t *snapshot);
 /* `as_of` is a time or a snapshot's id. Fails with STATUS_USAGE. */
 MUST_CHECK enum status metadata_snapshot_as_of(const json_t *metadata, const char *as_of,
                                                const json_t **out, struct error *err);
+
+/* Whether the table has had this snapshot: it is there, or it has expired and its child is. */
+bool metadata_knows_snapshot(const json_t *metadata, int64_t id);
 
 bool property_is_on(const json_t *properties, const char *key, bool otherwise);
 
@@ -52,6 +63,6 @@ void metadata_prune_schemas(json_t *next);
 /* Makes the partition spec, or the sort order, with these fields the default. Takes them over. */
 void metadata_set_partition_spec(json_t *next, json_t *fields);
 void metadata_set_sort_order(json_t *next, json_t *fields);
-/* Makes `snapshot` the head of the main branch. Takes it over. */
+/* Makes `snapshot` the head of the main branch. */
 void metadata_add_snapshot(json_t *next, json_t *snapshot);
 #endif

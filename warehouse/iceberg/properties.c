@@ -1,11 +1,9 @@
 /* What a table's metadata asks of writers, as the settings of the lake. */
-#include "base/calendar.h"
 #include "base/uuid.h"
 #include "warehouse/iceberg/layout.h"
 #include "warehouse/iceberg/metrics.h"
 #include "warehouse/iceberg/paths.h"
 #include "warehouse/iceberg/table.h"
-#include "base/saturate.h"
 
 #include <strings.h>
 
@@ -171,9 +169,5 @@ enum status table_configure(struct iceberg *table, const json_t *metadata,
     lake->clustering = read_clustering(&lake->arena, metadata_sort_order(metadata), columns);
     lake->target.file_bytes =
         size_property(properties, "write.target-file-size-bytes", lake->target.file_bytes);
-    size_t millis = size_property(properties, "history.expire.max-snapshot-age-ms", 0);
-    lake->retained_micros = saturating_mul((int64_t)millis, MICROS_PER_MILLI);
-    lake->retained_versions =
-        (int64_t)size_property(properties, "history.expire.min-snapshots-to-keep", 0);
     return lake->access == TABLE_READ ? STATUS_OK : read_for_writing(table, metadata, columns, err);
 }

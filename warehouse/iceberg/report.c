@@ -2,6 +2,7 @@
 #include "warehouse/iceberg/layout.h"
 #include "warehouse/iceberg/marks.h"
 #include "warehouse/iceberg/table.h"
+#include "warehouse/iceberg/metadata_text.h"
 
 /* Adds an array of a partition spec's or a sort order's fields, as the options take them. */
 static enum status add_layout(json_t *report, const char *key, const json_t *layout,
@@ -31,6 +32,7 @@ enum status iceberg_describe(struct lake *lake, json_t *report, struct error *er
     json_int_t commits = (json_int_t)json_array_size(json_object_get(metadata, "snapshots"));
     json_object_set(report, "uuid", json_object_get(metadata, "table-uuid"));
     json_object_set_new(report, "commits", json_integer(commits));
+    json_object_set_new(report, "metadata_bytes", json_integer(metadata_text_size(metadata)));
     enum status status =
         add_layout(report, "partitioning", metadata_partition_spec(metadata), lake->columns, err);
     if (status != STATUS_OK)
@@ -40,11 +42,11 @@ enum status iceberg_describe(struct lake *lake, json_t *report, struct error *er
 
 static json_t *commit_to_json(const json_t *snapshot)
 {
-    const json_t *summary = json_object_get(snapshot, "summary");
+    json_t *summary = snapshot_summary(snapshot);
     const char *operation = member_text(summary, SUMMARY_OPERATION);
     struct tally added, removed;
     summary_read(summary, &added, &removed);
-    json_t *marks = marks_among(summary);
+    json_t *marks = marks_in_summary(summary);
     json_t *commit = lake_history_entry(&(struct history_entry){
         .id = member_number(snapshot, "snapshot-id", SNAPSHOT_NONE),
         .time = metadata_time(snapshot),
@@ -56,27 +58,14 @@ static json_t *commit_to_json(const json_t *snapshot)
         .marks = marks,
     });
     json_decref(marks);
+    json_decref(summary);
     return commit;
-}
-
-/* Some catalogs keep snapshots in no order. */
-static int oldest_first(const void *a, const void *b)
-{
-    const json_t *first = *(const json_t *const *)a, *second = *(const json_t *const *)b;
-    int order = COMPARE(snapshot_sequence(first), snapshot_sequence(second));
-    return order ? order : COMPARE(metadata_time(first), metadata_time(second));
 }
 
 enum status iceberg_history(struct lake *lake, json_t *commits, struct error *err)
 {
     (void)err;
-    const json_t *metadata = ((struct iceberg *)lake)->metadata;
-    VEC(const json_t *) snapshots = {0};
-    const json_t *snapshot;
-    size_t i;
-    json_array_foreach (json_object_get(metadata, "snapshots"), i, snapshot)
-        vec_push(&snapshots, snapshot);
-    vec_sort(&snapshots, oldest_first);
+    struct snapshots snapshots = metadata_snapshots_in_order(((struct iceberg *)lake)->metadata);
     VEC_EACH (each, &snapshots)
         json_array_append_new(commits, commit_to_json(*each));
     vec_release(&snapshots);

@@ -3,6 +3,7 @@
 #include "base/json_members.h"
 #include "warehouse/iceberg/manifest.h"
 #include "base/saturate.h"
+#include "warehouse/iceberg/folded.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -68,19 +69,27 @@ static void set_changes(json_t *summary, const char *prefix, const struct tally 
     }
 }
 
+json_t *snapshot_summary(const json_t *snapshot)
+{
+    json_t *whole = unfold(snapshot), *summary = json_incref(json_object_get(whole, "summary"));
+    json_decref(whole);
+    return summary;
+}
+
 json_t *summary_new(const json_t *parent, const struct tally *added, const struct tally *removed)
 {
-    json_t *summary = json_object();
+    json_t *summary = json_object(), *totals = snapshot_summary(parent);
     set_changes(summary, "", added, removed);
     for (size_t i = 0; i < COUNTS; i++) {
         if (!keys[i].total)
             continue;
         /* A total that the parent lacks stays unknown. */
         int64_t before =
-            parent ? member_number(json_object_get(parent, "summary"), keys[i].total, -1) : 0;
+            parent ? member_number(totals, keys[i].total, -1) : 0;
         if (before >= 0)
             set_count(summary, keys[i].total, saturate((int128)before - removed->counts[i] + added->counts[i]));
     }
+    json_decref(totals);
     return summary;
 }
 

@@ -26,6 +26,8 @@ struct tally {
 /* Counts the "data_file" of a manifest's entry. */
 void tally_add(struct tally *tally, const json_t *file);
 
+/* A new reference to the summary of a snapshot. NULL if it has none, or is NULL itself. */
+json_t *snapshot_summary(const json_t *snapshot);
 /* `parent` may be NULL. */
 json_t *summary_new(const json_t *parent, const struct tally *added, const struct tally *removed);
 /* Notes how a rollback's files differ from those of the snapshot that was current, which is not its

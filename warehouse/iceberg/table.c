@@ -5,6 +5,8 @@
 #include "warehouse/iceberg/marks.h"
 #include "warehouse/iceberg/schema.h"
 #include "warehouse/lake/marks.h"
+#include "base/saturate.h"
+#include "base/calendar.h"
 
 static void replace(json_t **member, json_t *value)
 {
@@ -28,6 +30,10 @@ enum status table_adopt(struct iceberg *table, json_t *metadata, struct error *e
     }
     json_t *properties = metadata_properties(metadata);
     replace(&table->lake.properties, properties ? json_incref(properties) : json_object());
+    int64_t millis = member_amount(properties, "history.expire.max-snapshot-age-ms", 0);
+    table->lake.retained_micros = saturating_mul(millis, MICROS_PER_MILLI);
+    table->lake.retained_versions =
+        member_amount(properties, "history.expire.min-snapshots-to-keep", 0);
     table->lake.files_version =
         member_number(metadata_current_snapshot(metadata), "snapshot-id", -1);
     replace(&table->lake.stored_marks, marks_among(properties));
@@ -54,9 +60,16 @@ enum status iceberg_load(struct lake *lake, struct error *err)
 
 enum status table_try(struct iceberg *table, json_t *next, bool *unsure, struct error *err)
 {
+    bool expires = self_expiry_apply(table, next);
     enum status status = table->catalog->ops->commit(table->catalog, table->metadata, next, err);
     if (status == STATUS_OK)
         status = table_adopt(table, json_incref(next), err);
+    if (status == STATUS_OK) {
+        self_expiry_check_size(table);
+    } else if (expires && status != STATUS_CONFLICT && table->catalog->has_refused) {
+        self_expiry_pause(table, err);
+        status = STATUS_CONFLICT;
+    }
     *unsure = *unsure ||
               (status != STATUS_OK && status != STATUS_CONFLICT && !table->catalog->has_refused);
     json_decref(next);

@@ -4,6 +4,7 @@
 #include "warehouse/iceberg/catalog.h"
 #include "warehouse/iceberg/manifest.h"
 #include "warehouse/iceberg/metadata.h"
+#include "warehouse/iceberg/self_expiry.h"
 #include "warehouse/iceberg/summary.h"
 #include "warehouse/lake/lake.h"
 
@@ -17,6 +18,7 @@ struct pending {
     struct tally added;
     struct keys of_all, of_attempt; /* The Avro files of all attempts, and of the latest. */
     VEC(int64_t) unsure_sequences;  /* Of the attempts whose outcome is unknown. */
+    bool moves_offsets;
 };
 
 struct iceberg {
@@ -25,6 +27,7 @@ struct iceberg {
     json_t *metadata;        /* The version last loaded. */
     json_t *known_list;      /* The manifest list last written, under its path. */
     struct pending pending;
+    struct self_expiry expiry;
 
     /* As they were when it was opened. */
     int64_t spec_id, order_id;
@@ -34,7 +37,8 @@ struct iceberg {
 
 /* Makes `metadata`, which it takes over, the version that the table works from. */
 MUST_CHECK enum status table_adopt(struct iceberg *table, json_t *metadata, struct error *err);
-/* As a format's try_ methods, for the version `next`, which it takes over. */
+/* As a format's try_ methods, for the version `next`, which it takes over, and from which it
+ * expires old snapshots if the table does that. */
 MUST_CHECK enum status table_try(struct iceberg *table, json_t *next, bool *unsure,
                                  struct error *err);
 

@@ -10,8 +10,10 @@
 #define FOLDER "metadata"
 #define SUFFIX ".metadata.json"
 
-/* Long enough for any reader, and for nearly any writer, that began with the version. */
+/* Either is long enough for any reader, and for nearly any writer, that began with the version.
+ * Going by time alone, a burst of N commits would leave N versions of up to N snapshots each. */
 #define STALE_AFTER MICROS_PER_HOUR
+enum { STALE_BEHIND = 100 };
 
 struct version_key version_key(struct version version)
 {
@@ -84,14 +86,14 @@ enum status version_list_newest(struct store *store, struct version *out, struct
 struct search {
     struct versions *found;
     int64_t below; /* It sinks to the first version that is too young, so that no gap arises. */
-    int64_t written_before;
+    int64_t written_before, far_behind; /* A time, and a number. */
 };
 
 static bool note_age(void *context, const struct store_object *object)
 {
     struct search *search = context;
     struct version version = version_named(object->key + strlen(FOLDER "/"));
-    if (version.number && object->modified_at >= search->written_before)
+    if (version.number && version.number >= search->far_behind && object->modified_at >= search->written_before)
         search->below = MIN(search->below, version.number);
     else if (version.number)
         vec_push(search->found, version);
@@ -103,13 +105,34 @@ static int by_number(const void *a, const void *b)
     return COMPARE(((const struct version *)a)->number, ((const struct version *)b)->number);
 }
 
-enum status version_list_stale(struct store *store, int64_t below, struct versions *out,
+enum status version_list_stale(struct store *store, int64_t below, struct version newest, struct versions *out,
                                struct error *err)
 {
-    struct search search = {out, below, clock_now() - STALE_AFTER};
+    struct search search = {out, below, clock_now() - STALE_AFTER, newest.number - STALE_BEHIND};
     enum status status = store->ops->walk(store, FOLDER "/v", NULL, note_age, &search, err);
     vec_sort(out, by_number);
     while (out->count && (status != STATUS_OK || vec_last(out)->number >= search.below))
         out->count--;
     return status;
+}
+
+enum status version_find_stale(struct store *store, int64_t below, struct version newest,
+                               struct versions *out, struct error *err)
+{
+    enum { MOST_PROBES = 100 }; /* For more than these, one listing is cheaper. */
+    struct version version = {below, newest.is_gzipped};
+    bool found = true, needs_ages = below > newest.number - STALE_BEHIND;
+    enum status status = STATUS_OK;
+    while (!needs_ages && status == STATUS_OK && found && out->count < MOST_PROBES) {
+        found = --version.number > 0;
+        if (found)
+            status = version_find(store, &version, &found, err);
+        if (found)
+            vec_push(out, version);
+    }
+    vec_sort(out, by_number);
+    if (status != STATUS_OK || found)
+        out->count = 0;
+    return status == STATUS_OK && found ? version_list_stale(store, below, newest, out, err)
+                                        : status;
 }

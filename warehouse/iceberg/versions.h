@@ -28,7 +28,12 @@ MUST_CHECK enum status version_find(struct store *store, struct version *version
 /* Its number is 0 if there is none. Fails if the folder holds a catalog's metadata. */
 MUST_CHECK enum status version_list_newest(struct store *store, struct version *out,
                                            struct error *err);
-/* The versions before the number `below` that are old enough to delete, oldest first. */
-MUST_CHECK enum status version_list_stale(struct store *store, int64_t below, struct versions *out,
-                                          struct error *err);
+/* The versions before the number `below` that may be deleted, oldest first: those that are an hour
+ * old, or far behind `newest`. */
+MUST_CHECK enum status version_list_stale(struct store *store, int64_t below, struct version newest,
+                                          struct versions *out, struct error *err);
+/* The same, but it need not list the folder, which may hold millions of manifests. Then it misses
+ * any version that lies behind a gap. */
+MUST_CHECK enum status version_find_stale(struct store *store, int64_t below, struct version newest,
+                                          struct versions *out, struct error *err);
 #endif

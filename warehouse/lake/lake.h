@@ -36,7 +36,6 @@ struct lake {
      * is the spec and how files are named, sized and encoded. */
     struct lake_target target;
     struct clustering clustering;
-    int64_t retained_micros, retained_versions; /* The least that its properties ask for, or 0. */
 
     pthread_mutex_t lock;
     /* The version last loaded. The format sets these, and the lake owns them. */
@@ -45,6 +44,7 @@ struct lake {
     json_t *properties;          /* An object of strings. */
     json_t *marks;               /* Those that go with the rows. */
     json_t *stored_marks;        /* The same, unless another engine has rolled the rows back. */
+    int64_t retained_micros, retained_versions; /* The least that its properties ask for, or 0. */
 
     struct arena schemas; /* Holds earlier columns too, until no writer can be using them. */
     struct staged staged;
@@ -96,6 +96,9 @@ MUST_CHECK enum status lake_files(struct lake *lake, const struct file_query *qu
                                   struct live_files *out, struct error *err);
 /* How long a writer may take from a file's first byte to its commit. Needs the lock. */
 int64_t lake_max_write_age(const struct lake *lake);
+
+/* What `retain` and `retain_last` keep, as `struct vacuum_request` has them. */
+struct retention lake_retention(const struct lake *lake, int64_t retain, int64_t retain_last);
 
 struct history_entry {
     int64_t id, time;

@@ -1,9 +1,7 @@
 #include "warehouse/iceberg/rest/changes.h"
 
 #include "warehouse/iceberg/metadata.h"
-
-#include <inttypes.h>
-#include <stdio.h>
+#include "warehouse/iceberg/folded.h"
 
 enum { LAST_ADDED = -1 };
 
@@ -99,28 +97,22 @@ static void add_if_any(json_t *updates, const char *action, const char *member, 
         json_decref(values);
 }
 
-struct id_text {
-    char text[24];
-};
-
-static struct id_text id_of(const struct list *list, const json_t *item)
-{
-    struct id_text id;
-    snprintf(id.text, sizeof id.text, "%" PRId64, member_number(item, list->id, -1));
-    return id;
-}
-
 /* A new array of the items that `version` has and `other` lacks. There may be thousands. */
 static json_t *items_only_in(const struct list *list, const json_t *version, const json_t *other)
 {
-    json_t *known = json_object(), *out = json_array(), *item;
+    struct map known = MAP_INIT;
+    json_t *out = json_array(), *item;
     size_t i;
-    json_array_foreach (json_object_get(other, list->name), i, item)
-        json_object_set(known, id_of(list, item).text, item);
-    json_array_foreach (json_object_get(version, list->name), i, item)
-        if (!json_object_get(known, id_of(list, item).text))
+    json_array_foreach (json_object_get(other, list->name), i, item) {
+        int64_t id = member_number(item, list->id, -1);
+        map_put(&known, VIEW_OF_OBJECT(id), item);
+    }
+    json_array_foreach (json_object_get(version, list->name), i, item) {
+        int64_t id = member_number(item, list->id, -1);
+        if (!map_get(&known, VIEW_OF_OBJECT(id)))
             json_array_append(out, item);
-    json_decref(known);
+    }
+    map_release(&known, NULL);
     return out;
 }
 
@@ -176,7 +168,7 @@ static void diff_snapshots(json_t *updates, const json_t *base, const json_t *ne
     size_t i;
     json_array_foreach (added, i, item) {
         require_parent(updates, base, item);
-        add_update(updates, "add-snapshot", "snapshot", json_incref(item));
+        add_update(updates, "add-snapshot", "snapshot", unfold(item));
     }
     json_object_foreach (refs, name, item)
         if (!json_equal(item, json_object_get(old_refs, name)))

@@ -5,6 +5,7 @@
 #include "warehouse/iceberg/rest/changes.h"
 #include "warehouse/iceberg/rest/properties.h"
 #include "warehouse/iceberg/rest/vending.h"
+#include "warehouse/iceberg/folded.h"
 
 struct rest_catalog {
     struct catalog catalog;
@@ -48,7 +49,7 @@ static enum status rest_load(struct catalog *catalog, json_t **out, struct error
     struct catalog_answer answer;
     *out = NULL;
     enum status status =
-        catalog_call(rest->client, (struct catalog_call){.path = rest->table_path}, &answer, err);
+        catalog_call(rest->client, (struct catalog_call){.path = rest->table_path, .parse = folded_parse}, &answer, err);
     if (status == STATUS_OK)
         status = take_metadata(rest, answer.body, out, err);
     else if (is_not_found(&answer))
@@ -63,7 +64,7 @@ static enum status post(struct rest_catalog *rest, const char *path, json_t *bod
 {
     json_decref(answer->body);
     enum status status =
-        catalog_call(rest->client, (struct catalog_call){.path = path, .body = body}, answer, err);
+        catalog_call(rest->client, (struct catalog_call){.path = path, .body = body, .parse = folded_parse}, answer, err);
     json_decref(body);
     return status;
 }
@@ -129,7 +130,7 @@ static enum status verify_refusal(struct rest_catalog *rest, const json_t *base,
         return loaded;
     }
     int64_t id = member_number(next, "current-snapshot-id", SNAPSHOT_NONE);
-    if (!metadata_snapshot(base, id) && metadata_snapshot(newest, id)) {
+    if (!metadata_snapshot(base, id) && metadata_knows_snapshot(newest, id)) {
         *stored = newest;
         return STATUS_OK;
     }

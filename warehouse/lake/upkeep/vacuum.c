@@ -124,17 +124,23 @@ static enum status update(struct vacuum *vacuum, lake_attempt *attempt, struct e
     return lake_unlock(lake, lake_update(lake, attempt, vacuum, err), "vacuum", err);
 }
 
+struct retention lake_retention(const struct lake *lake, int64_t retain, int64_t retain_last)
+{
+    int64_t now = clock_now();
+    if (retain < 0)
+        retain = MAX(lake->retained_micros, DEFAULT_RETENTION);
+    return (struct retention){
+        .since = now - MIN(retain, now),
+        .count = retain_last ? retain_last : MAX(lake->retained_versions, 1),
+    };
+}
+
 static void choose_times(struct vacuum *vacuum)
 {
     const struct vacuum_request *request = vacuum->request;
     struct lake *lake = lake_lock(vacuum->lake);
-    int64_t now = clock_now(), retain = request->retain, write_age = lake_max_write_age(lake);
-    if (retain < 0)
-        retain = MAX(lake->retained_micros, DEFAULT_RETENTION);
-    vacuum->retention = (struct retention){
-        .since = now - MIN(retain, now),
-        .count = request->retain_last ? request->retain_last : MAX(lake->retained_versions, 1),
-    };
+    int64_t now = clock_now(), write_age = lake_max_write_age(lake);
+    vacuum->retention = lake_retention(lake, request->retain, request->retain_last);
     /* The margin is for clocks, and for a commit that has just passed its check of the age. */
     int64_t longest_write = saturating_add(write_age, write_age / 100);
     vacuum->orphans_before = MIN(vacuum->retention.since, saturating_sub(now, longest_write));
