@@ -12,6 +12,8 @@ data:
     }
     output.good { type = Iceberg, location = "/data", database = atomic, table = events }
     windowing = 1 minute
+    # Deletes the files that no version of the last 7 days needs, so the volume does not fill up.
+    maintenance.vacuumEvery = 1 day
     monitoring.healthProbe.port = 8000
   resolver.json: |
     {

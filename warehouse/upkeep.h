@@ -68,6 +68,8 @@ struct vacuum_request {
     int64_t retain;      /* Negative for the default, or the table's own if that is longer. */
     int64_t retain_last; /* 0 for the table's own. */
     bool dry_run;
+    /* For a dry run: it reads only a part of a long history, so its count of files may be off. */
+    bool is_estimate;
     /* Unless it is NULL, hears of each file that is deleted, on one thread at a time. */
     void (*on_file)(void *context, const char *key, int64_t bytes, bool is_orphan);
     void *context;

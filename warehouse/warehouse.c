@@ -3,6 +3,7 @@
 #include "warehouse/bigquery/bigquery.h"
 #include "warehouse/delta/delta.h"
 #include "warehouse/iceberg/iceberg.h"
+#include "warehouse/lake/neighbours.h"
 
 #include <strings.h>
 
@@ -34,6 +35,22 @@ static enum status choose_format(struct store *store, const struct table_options
               *is_delta ? "a Delta" : "an Iceberg", format);
     error_hint(err, "leave the format out, or give --table another folder");
     return STATUS_USAGE;
+}
+
+/* A table that is there already still opens; only a vacuum refuses it. */
+static enum status check_new_folder(struct store *store, const struct table_options *options,
+                                    struct error *err)
+{
+    if (!options->columns || options->access == TABLE_READ)
+        return STATUS_OK;
+    enum status status = check_not_enclosed(store, options->retry, err);
+    struct error ignored;
+    bool exists;
+    if (status != STATUS_SETUP)
+        return status;
+    error_prefix(err, "cannot create table '%s'", options->where);
+    return folder_holds_table(store, "", &exists, &ignored) == STATUS_OK && exists ? STATUS_OK
+                                                                                   : status;
 }
 
 static enum status open_in_catalog(const struct table_options *options, struct warehouse **out,
@@ -72,6 +89,8 @@ enum status warehouse_open(const struct table_options *options, struct warehouse
 
     bool is_delta;
     status = choose_format(store, options, &is_delta, err);
+    if (status == STATUS_OK)
+        status = check_new_folder(store, options, err);
     if (status == STATUS_OK)
         return is_delta ? delta_open(store, options, out, err)
                         : iceberg_open(store, options, out, err);

@@ -52,6 +52,11 @@ static void print_lake_facts(const json_t *table, const char *size)
     output_line("Files         %" PRId64 " (%s)", member_number(table, "files", 0), size);
     output_line("Commits       %" PRId64, member_number(table, "commits", 0));
 
+    char metadata[16];
+    if (json_object_get(table, "metadata_bytes"))
+        print_fact("Metadata",
+                   format_bytes((uint64_t)member_number(table, "metadata_bytes", 0), metadata));
+
     struct buf offsets = BUF_INIT;
     buf_add_offsets(&offsets, json_object_get(table, "offsets"));
     print_fact("Offsets", buf_string(&offsets));

@@ -10,7 +10,7 @@
 /* A table that cannot be vacuumed can still be described. */
 static void add_vacuum(struct warehouse *table, json_t *health, json_t *advice)
 {
-    struct vacuum_request request = {.retain = -1, .dry_run = true};
+    struct vacuum_request request = {.retain = -1, .dry_run = true, .is_estimate = true};
     struct upkeep_means means = {.is_stopping = is_stopping};
     struct vacuum_result result = {0};
     struct error err = ERROR_INIT;

@@ -1,6 +1,8 @@
 /* Merging manifests, expiring snapshots and pruning versions. */
 #include "tests/unit/iceberg_table.h"
 #include "warehouse/iceberg/manifest_list.h"
+#include "warehouse/iceberg/folded.h"
+#include "warehouse/iceberg/marks.h"
 
 #include <sys/time.h>
 
@@ -171,7 +173,7 @@ TEST(expiry_honours_branches_and_tags)
     /* The 8th was the newest until the 9th was made. */
     struct retention retention = {metadata_time(snapshot_at(table, 9)) - 1, 1};
     struct buf statistics = BUF_INIT;
-    struct version_visitor visitor = {&statistics, note_statistics, ignore_marks};
+    struct version_visitor visitor = {&statistics, note_statistics, ignore_marks, NULL};
     int64_t expired;
     CHECK_OK(iceberg_visit_versions(&table->lake, retention, &visitor, &expired, &err), &err);
     CHECK_BUF(&statistics, "4.stats:1 3.stats:0 ");
@@ -200,17 +202,61 @@ TEST(expiry_does_not_hide_another_engines_rollback)
 
 TEST(a_commit_whose_snapshot_has_expired_is_not_made_again)
 {
-    struct iceberg *table = open_table(), *rival = open_table();
-    stage(table, 1);
-    faults(table)->fault = VERSION_ANSWER_LOST;
-    assert_int_equal(commit_rows(table), STATUS_RETRY);
-    load(rival, 2, 2);
-    CHECK_OK(expire(rival, (struct retention){INT64_MAX, 1}), &err);
-    assert_int_equal(commit_rows(table), STATUS_FATAL);
-    CHECK_CONTAINS(err.text, "has expired");
-    close_table(rival);
-    close_table(table);
-    check_table(3, 1);
+    static const struct {
+        const char *name;
+        bool moves_offsets;
+        int later_loads;
+        enum status want;
+    } cases[] = {
+        {"its child names it", false, 1, STATUS_OK},
+        {"nothing names it", false, 2, STATUS_FATAL},
+        {"its offsets show it", true, 2, STATUS_CONFLICT},
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        struct iceberg *table = open_table(), *rival = open_table();
+        bool moves = cases[i].moves_offsets;
+        print_message("%s\n", cases[i].name);
+        stage(table, 1);
+        faults(table)->fault = VERSION_ANSWER_LOST;
+        assert_int_equal(moves ? commit_offsets(table, OFFSET_NONE, 1) : commit_rows(table),
+                         STATUS_RETRY);
+        load(rival, 2, 1 + cases[i].later_loads);
+        CHECK_OK(expire(rival, (struct retention){INT64_MAX, 1}), &err);
+        assert_int_equal(moves ? commit_offsets(table, OFFSET_NONE, 1) : commit_rows(table),
+                         cases[i].want);
+        close_table(rival);
+        close_table(table);
+        check_table(3 * cases[i].later_loads, 1);
+        assert_int_equal(scratch_remove("t"), 0);
+    }
+}
+
+TEST(packed_marks_come_back_as_they_were)
+{
+    json_t *marks = json_loads("{\"offset.a.b.1\": 11, \"offset.a.b.0\": 10, \"offset.a.b.3\": 0,"
+                               " \"offset.a.b.02\": 7, \"ledger.x y,=%+é\": 9223372036854775807,"
+                               " \"offset.t.2147483647\": 1, \"offset.t.2147483648\": 2}",
+                               0, NULL);
+    json_t *next = json_object(), *summary = json_object();
+    marks_store(next, summary, marks, true);
+    CHECK_CONTAINS(member_text(summary, "firn.state"), "offset.a.b.0=10,11 ");
+    json_t *unpacked = marks_in_summary(summary);
+    assert_true(json_equal(unpacked, marks));
+    json_decref(json_pack("[oooo]", unpacked, summary, next, marks));
+}
+
+TEST(two_handles_and_their_versions_share_snapshots)
+{
+    struct iceberg *writer = open_table();
+    load(writer, 1, 2);
+    struct iceberg *reader = open_table();
+    const json_t *first = snapshot_at(reader, 1);
+    load(writer, 3, 3);
+    CHECK_OK(lake_refresh(&reader->lake, &err), &err);
+    assert_ptr_equal(snapshot_at(reader, 1), first);
+    assert_ptr_equal(snapshot_at(reader, 3), snapshot_at(writer, 3));
+    close_table(reader);
+    close_table(writer);
 }
 
 TEST(a_snapshot_without_a_copy_of_the_offsets_is_no_rollback)
@@ -219,6 +265,7 @@ TEST(a_snapshot_without_a_copy_of_the_offsets_is_no_rollback)
     CHECK_OK(commit_offsets(table, OFFSET_NONE, 3), &err);
     load(table, 1, 1);
     json_t *snapshots = json_deep_copy(json_object_get(table->metadata, "snapshots"));
+    json_array_set_new(snapshots, 1, unfold(json_array_get(snapshots, 1)));
     json_object_set_new(json_array_get(snapshots, 1), "summary",
                         json_pack("{s:s, s:s}", "operation", "append", SUMMARY_OPERATION, "load"));
     set_members(json_pack("{s:o}", "snapshots", snapshots));
@@ -276,6 +323,8 @@ int main(void)
         SCRATCH_TEST(expiry_does_not_hide_another_engines_rollback),
         SCRATCH_TEST(a_commit_whose_snapshot_has_expired_is_not_made_again),
         SCRATCH_TEST(a_snapshot_without_a_copy_of_the_offsets_is_no_rollback),
+        SCRATCH_TEST(packed_marks_come_back_as_they_were),
+        SCRATCH_TEST(two_handles_and_their_versions_share_snapshots),
         SCRATCH_TEST(versions_are_pruned_oldest_first_once_they_are_old),
         SCRATCH_TEST(a_pruned_version_is_not_won_even_if_its_base_exists),
     };

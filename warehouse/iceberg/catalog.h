@@ -26,6 +26,9 @@ struct catalog_ops {
      * for a catalog that was given its store. */
     enum status (*open_store)(struct catalog *catalog, const json_t *metadata,
                               struct retry_policy retry, struct store **out, struct error *err);
+    /* Lets the table's location change, which otherwise fails a load once a store is open. NULL if
+     * open_store is. */
+    void (*allow_move)(struct catalog *catalog);
     /* Visits the keys of old versions that may be deleted, oldest first. May be NULL. */
     enum status (*visit_stale)(struct catalog *catalog, store_visitor *visit, void *context,
                                struct error *err);

@@ -6,6 +6,7 @@
 #include "warehouse/iceberg/paths.h"
 #include "warehouse/iceberg/schema.h"
 #include "warehouse/iceberg/table.h"
+#include "warehouse/iceberg/owner.h"
 
 static enum status add_properties(const struct table_options *options, json_t *out,
                                   struct error *err)
@@ -109,14 +110,28 @@ static enum status open_store(struct iceberg *table, struct error *err)
                : store_open(member_text(table->metadata, "location"), &lake->store, err);
 }
 
+static enum status check_place(struct iceberg *table, const struct table_options *options,
+                               struct error *err)
+{
+    enum status status = table_check_place(table, options->catalog.location, err);
+    /* The table in that folder may be this one, which another instance has just created. */
+    struct error ignored;
+    if (status == STATUS_SETUP && iceberg_load(&table->lake, &ignored) == STATUS_OK &&
+        table->metadata)
+        return STATUS_OK;
+    return status;
+}
+
 static enum status create(struct iceberg *table, const struct table_options *options,
                           struct error *err)
 {
     json_t *first = NULL;
     enum status status = first_version(table, options, &first, err);
+    if (status == STATUS_OK)
+        status = check_place(table, options, err);
     if (status == STATUS_OK && options->access == TABLE_WRITE) {
         status = lake_update(&table->lake, attempt_first, first, err);
-    } else if (status == STATUS_OK) {
+    } else if (status == STATUS_OK && !table->metadata) {
         table->catalog->ops->close(table->catalog);
         table->catalog = NULL;
         status = table_adopt(table, json_incref(first), err);
@@ -193,6 +208,10 @@ enum status table_establish(struct iceberg *table, const struct table_options *o
     if (!table->metadata)
         status = create(table, options, err);
     if (status == STATUS_OK)
+        status = open_store(table, err);
+    if (status == STATUS_OK && options->access == TABLE_WRITE && options->columns)
+        status = table_leave_shared_folder(table, err);
+    if (status == STATUS_OK) /* Again, if it has moved. */
         status = open_store(table, err);
     if (status != STATUS_OK)
         return status;

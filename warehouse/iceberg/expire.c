@@ -50,16 +50,38 @@ static enum status visit_snapshot(struct visit *visit, const json_t *snapshot, s
     return status;
 }
 
+static bool is_a_head(const json_t *metadata, const json_t *snapshot)
+{
+    int64_t id = member_number(snapshot, "snapshot-id", SNAPSHOT_NONE);
+    const char *name;
+    json_t *ref;
+    json_object_foreach (json_object_get(metadata, "refs"), name, ref)
+        if (member_number(ref, "snapshot-id", SNAPSHOT_NONE) == id)
+            return true;
+    return id == member_number(metadata, "current-snapshot-id", SNAPSHOT_NONE);
+}
+
 /* Visits the files of the snapshots that are kept, or of those that are not. */
 static enum status visit_part(struct visit *visit, const struct selection *selection,
                               struct error *err)
 {
+    const struct version_visitor *visitor = visit->visitor;
+    struct snapshots snapshots = metadata_snapshots_in_order(selection->metadata);
     enum status status = STATUS_OK;
+    size_t count = 0;
+    VEC_EACH (snapshot, &snapshots) {
+        if (status != STATUS_OK || selection_keeps(selection, *snapshot) != visit->is_kept)
+            continue;
+        /* The files of an expired snapshot that is skipped are old enough to count as orphans. */
+        if (!visitor->skipped || count++ < ESTIMATE_VERSIONS ||
+            is_a_head(selection->metadata, *snapshot))
+            status = visit_snapshot(visit, *snapshot, err);
+        else if (visit->is_kept)
+            visitor->skipped(visitor->context, metadata_time(*snapshot));
+    }
+    vec_release(&snapshots);
     const json_t *each;
     size_t i;
-    json_array_foreach (json_object_get(selection->metadata, "snapshots"), i, each)
-        if (status == STATUS_OK && selection_keeps(selection, each) == visit->is_kept)
-            status = visit_snapshot(visit, each, err);
     for (size_t list = 0; list < ARRAY_LEN(statistics_lists); list++)
         json_array_foreach (json_object_get(selection->metadata, statistics_lists[list]), i, each)
             if (status == STATUS_OK && selection_keeps(selection, each) == visit->is_kept)

@@ -24,6 +24,7 @@ static const struct lake_format format = {
     .visit_versions = iceberg_visit_versions,
     .try_expire = iceberg_try_expire,
     .may_be_orphan = iceberg_may_be_orphan,
+    .is_of_another = iceberg_is_of_another,
     .describe = iceberg_describe,
     .history = iceberg_history,
     .release = iceberg_release,

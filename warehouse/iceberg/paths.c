@@ -21,6 +21,12 @@ json_t *path_from_key(const json_t *metadata, const char *key)
     return xcheck(json_sprintf("%.*s/%s", VIEW_ARG(location), key));
 }
 
+json_t *path_beside(const json_t *metadata, const char *suffix)
+{
+    struct view location = without_end_slashes(member_text(metadata, "location"));
+    return xcheck(json_sprintf("%.*s-%s", VIEW_ARG(location), suffix));
+}
+
 /* A step like ".." could leave the table, and would hide from a vacuum that the file is in use. */
 static bool is_plain(struct view key)
 {

@@ -8,6 +8,8 @@
 
 /* A new string. */
 json_t *path_from_key(const json_t *metadata, const char *key);
+/* A new string: the table's location with "-" and `suffix` added to its last name. */
+json_t *path_beside(const json_t *metadata, const char *suffix);
 /* `*key` points into `path`. Fails if the file lies outside the table. `store` may be NULL. */
 MUST_CHECK enum status path_to_key(const struct store *store, const json_t *metadata,
                                    const char *path, const char **key, struct error *err);

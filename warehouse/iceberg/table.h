@@ -81,6 +81,8 @@ enum status iceberg_visit_versions(struct lake *lake, struct retention retention
 enum status iceberg_try_expire(struct lake *lake, struct retention retention, bool *unsure,
                                struct error *err);
 bool iceberg_may_be_orphan(const char *key);
+enum status iceberg_is_of_another(struct lake *lake, const struct store_object *file, bool *out,
+                                  struct error *err);
 enum status iceberg_describe(struct lake *lake, json_t *report, struct error *err);
 enum status iceberg_history(struct lake *lake, json_t *commits, struct error *err);
 #endif

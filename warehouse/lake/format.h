@@ -50,7 +50,13 @@ struct version_visitor {
     void (*file)(void *context, const char *key, bool is_kept);
     /* The marks of a version. */
     void (*marks)(void *context, const json_t *marks, bool is_kept);
+    /* If it is set, an estimate will do. A visit of more than ESTIMATE_VERSIONS versions may then
+     * read only the oldest that it keeps, and the newest. It reports the time from which on it has
+     * skipped kept versions, which may need any file that was written since. */
+    void (*skipped)(void *context, int64_t since);
 };
+
+enum { ESTIMATE_VERSIONS = 100 };
 
 /* The methods named try_ make the version that follows the one last loaded, and adopt it if they
  * win. STATUS_CONFLICT: another writer was first. They set `*unsure` when a failure leaves the
@@ -90,6 +96,10 @@ struct lake_format {
                               struct error *err);
     /* Whether a file that no version refers to is of a kind that a writer may have left behind. */
     bool (*may_be_orphan)(const char *key);
+    /* Whether a file of this format's metadata, in the table's folder, belongs to another table. It
+     * does retry. NULL for a format that cannot have two tables in a folder. */
+    enum status (*is_of_another)(struct lake *lake, const struct store_object *file, bool *out,
+                                 struct error *err);
 
     /* Adds "uuid", "partitioning", "sort_order" and "commits" to what `firn describe` prints. */
     enum status (*describe)(struct lake *lake, json_t *report, struct error *err);

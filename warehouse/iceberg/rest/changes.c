@@ -205,6 +205,9 @@ json_t *commit_request(const json_t *base, const json_t *next)
     json_t *updates = json_array();
     for (size_t i = 0; i < ARRAY_LEN(choices); i++)
         diff_choice(updates, &choices[i], base, next);
+    json_t *location = json_object_get(next, "location");
+    if (!json_equal(location, json_object_get(base, "location")))
+        add_update(updates, "set-location", "location", json_incref(location));
     diff_snapshots(updates, base, next);
     diff_properties(updates, metadata_properties(base), metadata_properties(next));
     return xcheck(

@@ -15,6 +15,7 @@ struct rest_catalog {
     const char *name;
     const char *tables_path, *table_path;
     struct vending vending; /* Its location is NULL until the store is opened. */
+    bool is_pinned;         /* The table must stay at that location. */
     bool shuns_tidying;     /* The server has failed on a request that had some. */
 };
 
@@ -28,7 +29,7 @@ static enum status take_metadata(const struct rest_catalog *rest, const json_t *
     if (json_object_size(json_object_get(answer, "read-restrictions")))
         return fail(err, STATUS_SETUP, "the catalog's 'read-restrictions' are not supported");
     /* Files that were written to the old place would be recorded at the new one. */
-    if (rest->vending.location && strcmp(location, rest->vending.location) != 0) {
+    if (rest->is_pinned && strcmp(location, rest->vending.location) != 0) {
         error_set(err, "its location has changed to '%s'", location);
         error_hint(err, "start Firn again");
         return STATUS_FATAL;
@@ -193,7 +194,13 @@ static enum status rest_open_store(struct catalog *catalog, const json_t *metada
         .path = arena_printf(&rest->arena, "%s?snapshots=refs", rest->table_path),
         .location = arena_string(&rest->arena, view_of(member_text(metadata, "location"))),
     };
+    rest->is_pinned = true;
     return vending_open_store(&rest->vending, retry, out, err);
+}
+
+static void rest_allow_move(struct catalog *catalog)
+{
+    ((struct rest_catalog *)catalog)->is_pinned = false;
 }
 
 static void rest_close(struct catalog *catalog)
@@ -250,6 +257,7 @@ enum status rest_catalog_open(const struct table_options *options, struct catalo
         .commit = rest_commit,
         .confirm = rest_confirm,
         .open_store = rest_open_store,
+        .allow_move = rest_allow_move,
         .close = rest_close,
     };
     struct rest_catalog *rest = xmalloc(sizeof *rest);

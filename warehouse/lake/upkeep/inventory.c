@@ -1,6 +1,7 @@
 #include "warehouse/lake/upkeep/inventory.h"
 
 #include "base/map.h"
+#include "warehouse/lake/neighbours.h"
 
 static bool add_file(void *context, const struct store_object *object)
 {
@@ -15,21 +16,10 @@ static int compare_keys(const void *a, const void *b)
     return strverscmp(((const struct stored_file *)a)->key, ((const struct stored_file *)b)->key);
 }
 
-/* The format whose metadata lies at `key`, if a table starts there; or NULL. */
-static const char *format_at(const char *key)
-{
-    if (view_starts(view_of(key), VIEW("_delta_log/")))
-        return "delta";
-    struct view name = view_of(key);
-    bool is_iceberg = view_skip(&name, VIEW("metadata/")) && !strchr(name.data, '/') &&
-                      strstr(name.data, ".metadata.json");
-    return is_iceberg ? "iceberg" : NULL;
-}
-
 static void note_tables(struct map *folders, const char *key)
 {
     for (const char *slash = key; (slash = strchr(slash, '/')); slash++)
-        if (format_at(slash + 1))
+        if (table_format_at(slash + 1))
             map_put(folders, view_between(key, slash), folders);
 }
 
@@ -41,16 +31,40 @@ static bool is_within(const struct map *folders, const char *key)
     return false;
 }
 
-enum status inventory_take(const struct lake *lake, struct inventory *out, struct error *err)
+/* Fails if the file shows that another table has the same folder. */
+static enum status check_is_own(struct lake *lake, const struct stored_file *file, int64_t *reads_left,
+                                struct error *err)
 {
-    enum status status = lake->store->ops->walk(lake->store, "", NULL, add_file, out, err);
+    const char *format = table_format_at(file->key);
+    bool is_foreign = format && strcmp(format, lake->format->name) != 0;
+    enum status status = STATUS_OK;
+    if (format && !is_foreign && lake->format->is_of_another && (*reads_left)-- > 0) {
+        struct store_object object = {.key = file->key, .size_bytes = (uint64_t)file->size_bytes};
+        status = lake->format->is_of_another(lake_lock(lake), &object, &is_foreign, err);
+        pthread_mutex_unlock(&lake->lock);
+    }
+    if (status != STATUS_OK || !is_foreign)
+        return status;
+    error_set(err, "'%s' is of another table, which may need any file", file->key);
+    error_hint(err, "move one of the tables to a folder of its own; or, if the other was dropped "
+                    "for good, delete its metadata");
+    return STATUS_SETUP;
+}
+
+enum status inventory_take(struct lake *lake, bool is_estimate, struct inventory *out, struct error *err)
+{
+    /* Iceberg's orphans lie only in folders of its own, but Delta's may lie right in its root. */
+    enum status status = strcmp(lake->format->name, "delta")
+                             ? STATUS_OK
+                             : check_not_enclosed(lake->store, lake->retry, err);
+    if (status == STATUS_OK)
+        status = lake->store->ops->walk(lake->store, "", NULL, add_file, out, err);
+    int64_t reads_left = is_estimate ? ESTIMATE_VERSIONS : INT64_MAX;
     struct map spared = MAP_INIT;
     map_put(&spared, VIEW("_failed"), &spared);
     VEC_EACH (file, out) {
-        const char *format = format_at(file->key);
-        if (status == STATUS_OK && format && strcmp(format, lake->format->name) != 0)
-            status = fail(err, STATUS_SETUP, "'%s' is of another table, which may need any file",
-                          file->key);
+        if (status == STATUS_OK)
+            status = check_is_own(lake, file, &reads_left, err);
         note_tables(&spared, file->key);
     }
     size_t count = 0;

@@ -14,9 +14,9 @@ struct inventory {
     struct arena arena;
 };
 
-/* Leaves out failed events and other tables below the folder. Fails if the folder itself holds
- * another table too, since that may need any of the files. */
-MUST_CHECK enum status inventory_take(const struct lake *lake, struct inventory *out,
+/* Leaves out failed events and other tables below the folder. Fails if another table keeps its
+ * files in the folder itself, since that table may need any of them. */
+MUST_CHECK enum status inventory_take(struct lake *lake, bool is_estimate, struct inventory *out,
                                       struct error *err);
 void inventory_release(struct inventory *inventory);
 #endif

@@ -65,6 +65,12 @@ static void note_marks(void *context, const json_t *marks, bool is_kept)
     free(text);
 }
 
+static void note_skipped(void *context, int64_t since)
+{
+    struct vacuum *vacuum = context;
+    vacuum->orphans_before = MIN(vacuum->orphans_before, since);
+}
+
 static void note_ledger_file(void *context, const char *key)
 {
     note_file(context, key, true);
@@ -74,7 +80,9 @@ static enum status visit(struct vacuum *vacuum, struct retention retention, int6
                          struct error *err)
 {
     struct lake *lake = vacuum->lake;
-    struct version_visitor visitor = {vacuum, note_file, note_marks};
+    struct version_visitor visitor = {.context = vacuum, .file = note_file, .marks = note_marks};
+    if (vacuum->request->is_estimate && vacuum->request->dry_run)
+        visitor.skipped = note_skipped;
     const char *may_collect = member_text(lake->properties, "gc.enabled");
     if (*may_collect && strcasecmp(may_collect, "true") != 0) {
         error_set(err, "its property 'gc.enabled' is false, so other tables may use its files");
@@ -271,7 +279,7 @@ enum status lake_vacuum(struct lake *lake, const struct vacuum_request *request,
 {
     struct vacuum vacuum = {.lake = lake, .request = request, .ledgers = json_object()};
     choose_times(&vacuum);
-    enum status status = inventory_take(lake, &vacuum.inventory, err);
+    enum status status = inventory_take(lake, request->is_estimate && request->dry_run, &vacuum.inventory, err);
     if (status == STATUS_OK)
         status = run(&vacuum, claim, means, out, err);
     else
