@@ -1,8 +1,8 @@
 #include "loader/setup.h"
 
 #include "loader/config/hocon/hocon.h"
-#include "transform/atomic.h"
 #include "loader/upkeep.h"
+#include "transform/atomic.h"
 
 #include <strings.h>
 
@@ -77,12 +77,12 @@ static struct expiry_options expiry_options(const struct settings *settings, enu
         .max_metadata_bytes = wanted->max_metadata_bytes,
         .warns_of_size = use != USE_UPKEEP,
         .has_vacuum = wanted->vacuum_every,
-        .is_turned_off = wanted->has_expires && !wanted->expires,
+        .is_turned_off = !strcmp(wanted->expiry, "false"),
     };
     /* Upkeep is left out, because a vacuum may be told to keep more than the settings do. */
-    if (wanted->expires && use != USE_UPKEEP)
+    if (!strcmp(wanted->expiry, "true") && use != USE_UPKEEP)
         expiry.by_age = EXPIRE_ALWAYS;
-    else if (!wanted->has_expires && use == USE_STREAM)
+    else if (!strcmp(wanted->expiry, "auto") && use == USE_STREAM)
         expiry.by_age = EXPIRE_IF_TABLE_ASKS;
     return expiry;
 }

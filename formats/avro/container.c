@@ -35,7 +35,8 @@ void container_add_block(struct container_writer *writer, struct view records, s
     buf_release(&block);
 }
 
-static bool take_pairs(struct view *rest, struct view *schema, struct view *codec)
+/* Takes the header's pairs, and sets `*out` if one has the key `wanted`. */
+static bool take_pairs(struct view *rest, const char *wanted, struct view *out)
 {
     for (uint64_t count; take_run(rest, &count);) {
         if (count == 0)
@@ -44,22 +45,27 @@ static bool take_pairs(struct view *rest, struct view *schema, struct view *code
             struct view key, value;
             if (!take_bytes(rest, &key) || !take_bytes(rest, &value))
                 return false;
-            if (view_is(key, "avro.schema"))
-                *schema = value;
-            else if (view_is(key, "avro.codec"))
-                *codec = value;
+            if (view_is(key, wanted))
+                *out = value;
         }
     }
     return false;
 }
 
+struct view container_header_value(struct view file, const char *key)
+{
+    struct view value = VIEW_NONE;
+    return view_skip(&file, MAGIC) && take_pairs(&file, key, &value) ? value : VIEW_NONE;
+}
+
 enum status container_open(struct container_reader *out, struct view file, struct error *err)
 {
-    *out = (struct container_reader){.rest = file};
+    *out = (struct container_reader){.schema = container_header_value(file, "avro.schema"),
+                                     .rest = file};
     struct view codec = VIEW("null");
     if (!view_skip(&out->rest, MAGIC))
         return fail(err, STATUS_FATAL, "it is not an Avro file");
-    if (!take_pairs(&out->rest, &out->schema, &codec) || !out->schema.data ||
+    if (!take_pairs(&out->rest, "avro.codec", &codec) || !out->schema.data ||
         !take_fixed(&out->rest, CONTAINER_SYNC_BYTES, &out->sync))
         return fail(err, STATUS_FATAL, "its Avro header is damaged");
     if (!block_codec_parse(codec, &out->codec))

@@ -39,6 +39,8 @@ struct container_reader {
 
 MUST_CHECK enum status container_open(struct container_reader *out, struct view file,
                                       struct error *err);
+/* The value of a key in the file's header; VIEW_NONE if the header lacks it or is damaged. */
+struct view container_header_value(struct view file, const char *key);
 /* Replaces `records` with the next block's. There must be one: `reader->rest` is not empty. */
 MUST_CHECK enum status container_read_block(struct container_reader *reader, struct buf *records,
                                             int64_t *count, struct error *err);

@@ -40,10 +40,8 @@ static json_t *describe_text(const char *text, bool secret)
     return json_of_buf(&shown);
 }
 
-static json_t *describe_duration(const struct setting *setting, int64_t micros)
+static json_t *describe_duration(int64_t micros)
 {
-    if (setting->may_be_off && !micros)
-        return json_string("off");
     struct buf text = BUF_INIT;
     buf_add_duration(&text, micros);
     return json_of_buf(&text);
@@ -85,13 +83,15 @@ static json_t *describe_map(const struct pairs *pairs, bool secret)
 static json_t *describe_value(const struct setting *setting, const struct settings *settings)
 {
     const void *member = (const char *)settings + setting->offset;
+    if (setting->may_be_off && !*(const int64_t *)member)
+        return json_string("off");
     switch (setting->type) {
     case SETTING_TEXT:
         return describe_text(*(const char *const *)member, setting->secret);
     case SETTING_BOOLEAN:
         return json_boolean(*(const bool *)member);
     case SETTING_DURATION:
-        return describe_duration(setting, *(const int64_t *)member);
+        return describe_duration(*(const int64_t *)member);
     case SETTING_CRITERIA:
         return describe_criteria(member);
     case SETTING_MAP:

@@ -114,9 +114,10 @@ const struct setting setting_table[] = {
     {"maintenance.vacuumEvery", DURATION(maintenance.vacuum_every, MICROS_PER_SECOND),
      .may_be_off = true, .preset = "off",
      .help = "How often to expire old versions and delete unused files, or off."},
-    {"maintenance.expireSnapshots", BOOLEAN(maintenance.expires),
-     .help = "Whether commits expire old Iceberg snapshots, deleting no file. If unset, 'firn run' "
-             "does so in tables that it created."},
+    {"maintenance.expireSnapshots", TEXT(maintenance.expiry), .choices = "auto|true|false",
+     .preset = "auto",
+     .help = "Whether commits expire old Iceberg snapshots, deleting no file. With auto, those of "
+             "'firn run' do, in tables that it created."},
     {"maintenance.maxMetadataSize", SIZE(maintenance.max_metadata_bytes, 10000, GIB),
      .may_be_off = true, .preset = "off",
      .help = "Commits expire Iceberg snapshots of any age to keep the metadata under this size."},

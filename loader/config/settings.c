@@ -105,7 +105,6 @@ static enum status check_retention(struct maintenance_settings *maintenance,
     const struct entry *retain = entries_find(entries, "maintenance.retain");
     maintenance->has_retain = retain;
     maintenance->has_retain_last = entries_find(entries, "maintenance.retainLast");
-    maintenance->has_expires = entries_find(entries, "maintenance.expireSnapshots");
     if (maintenance->retain >= SAFE_RETENTION || maintenance->allows_short_retention)
         return STATUS_OK;
     enum status status = fail_entry(err, retain, "is too short: " SHORT_RETENTION_RISK);

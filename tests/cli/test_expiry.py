@@ -9,7 +9,7 @@ import pytest
 from support import ROOT
 from support.history import age, edited_metadata, newest_version, repeat_head
 from support.ticks import QUICK, loaded, metadata, offsets, ticks
-from support.upkeep import commits, data_files, fill, plant, stored, upkeep
+from support.upkeep import EVERYTHING, commits, data_files, fill, plant, stored, upkeep
 
 pytestmark = pytest.mark.usefixtures("tick_schema")
 EXPIRE, CAP = "maintenance.expireSnapshots", "maintenance.maxMetadataSize"
@@ -58,6 +58,19 @@ def test_a_stream_expires_its_old_snapshots_and_a_vacuum_finds_their_files(firn,
     assert len(stored(firn.table, "snap-*.avro")) == 2
     assert loaded(firn) == [*range(10), *range(100, 105)]
     assert len(firn.scan("--as-of", last_old)) == 10
+
+
+def test_a_short_retention_frees_the_files_of_dropped_snapshots_at_once(firn, stream):
+    short = {"maintenance.retain": "0s", "maintenance.allowShortRetention": True}
+    stream(settings=short)
+    firn.load(ticks(100, 105))
+    upkeep(firn, "optimize")
+    stream(settings=short)
+    assert len(commits(firn)) == 1 and len(data_files(firn.table)) == 4
+    assert upkeep(firn, "vacuum", "--retain", "1h", "--force").json["files_deleted"] == 0
+    upkeep(firn, "vacuum", *EVERYTHING)
+    assert len(data_files(firn.table)) == 2 and len(stored(firn.table, "snap-*.avro")) == 1
+    assert loaded(firn) == [*range(10), *range(100, 105)]
 
 
 def test_expiry_spares_tags_branches_and_other_engines_snapshots(firn, stream):

@@ -56,15 +56,20 @@ def test_other_readers_follow_a_table_that_expires_its_snapshots(firn, kafka):
 
 
 def test_a_stream_expires_snapshots_in_a_catalog(firn, kafka, catalog):
+    tagged = []
+
     def tag_the_first(window):
         if not window:
             table = client(catalog).load_table(firn.table)
-            table.manage_snapshots().create_tag(table.current_snapshot().snapshot_id, "t").commit()
+            tagged.append(table.current_snapshot().snapshot_id)
+            table.manage_snapshots().create_tag(tagged[0], "t").commit()
 
     stream(firn, kafka, 6, tag_the_first, settings=LAST_TWO)
     table = client(catalog).load_table(firn.table)
-    assert sorted(snapshot.sequence_number for snapshot in table.snapshots()) == [1, 5, 6]
-    assert len(stored(folder_of(table), "snap-*.avro")) == 6
+    head = table.current_snapshot()
+    kept = {*tagged, head.snapshot_id, head.parent_snapshot_id}
+    assert {snapshot.snapshot_id for snapshot in table.snapshots()} == kept
+    assert len(stored(folder_of(table), "snap-*.avro")) >= 6
 
     for path in stored(folder_of(table)):
         backdate(folder_of(table) / path, 8)

@@ -1,7 +1,7 @@
 /* Merging manifests, expiring snapshots and pruning versions. */
 #include "tests/unit/iceberg_table.h"
-#include "warehouse/iceberg/manifest_list.h"
 #include "warehouse/iceberg/folded.h"
+#include "warehouse/iceberg/manifest_list.h"
 #include "warehouse/iceberg/marks.h"
 
 #include <sys/time.h>

@@ -3,10 +3,10 @@
 #include "base/version.h"
 #include "warehouse/columns.h"
 #include "warehouse/iceberg/layout.h"
+#include "warehouse/iceberg/owner.h"
 #include "warehouse/iceberg/paths.h"
 #include "warehouse/iceberg/schema.h"
 #include "warehouse/iceberg/table.h"
-#include "warehouse/iceberg/owner.h"
 
 static enum status add_properties(const struct table_options *options, json_t *out,
                                   struct error *err)

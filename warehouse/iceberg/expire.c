@@ -3,6 +3,9 @@
 #include "warehouse/iceberg/marks.h"
 #include "warehouse/iceberg/paths.h"
 #include "warehouse/iceberg/retention.h"
+#include "base/clock.h"
+#include "base/saturate.h"
+#include "warehouse/iceberg/dropped.h"
 
 struct visit {
     struct iceberg *table;
@@ -89,6 +92,26 @@ static enum status visit_part(struct visit *visit, const struct selection *selec
     return status;
 }
 
+/* Only a retention shorter than the maximum write age needs this. With a longer one, the files of
+ * those snapshots are old enough to be orphans. */
+static enum status visit_dropped(struct visit *visit, struct retention retention, int64_t *expired,
+                                 struct error *err)
+{
+    struct iceberg *table = visit->table;
+    int64_t from = saturating_sub(clock_now(), saturating_mul(lake_max_write_age(&table->lake), 2));
+    if (retention.since <= MAX(from, 0) || visit->visitor->skipped)
+        return STATUS_OK;
+    json_t *dropped = json_array(), *snapshot;
+    size_t i;
+    enum status status = find_dropped_snapshots(table, from, retention.since, dropped, err);
+    /* An earlier vacuum may have deleted some of its files. What is missed becomes an orphan. */
+    struct error ignored;
+    json_array_foreach (dropped, i, snapshot)
+        *expired += visit_snapshot(visit, snapshot, &ignored) == STATUS_OK;
+    json_decref(dropped);
+    return status;
+}
+
 static void visit_stale(void *context, const char *key)
 {
     const struct version_visitor *visitor = context;
@@ -110,6 +133,8 @@ enum status iceberg_visit_versions(struct lake *lake, struct retention retention
     visit.is_kept = false;
     if (status == STATUS_OK)
         status = visit_part(&visit, &selection, err);
+    if (status == STATUS_OK)
+        status = visit_dropped(&visit, retention, expired, err);
     if (status == STATUS_OK && table->catalog && table->catalog->ops->visit_stale)
         status =
             table->catalog->ops->visit_stale(table->catalog, visit_stale, (void *)visitor, err);

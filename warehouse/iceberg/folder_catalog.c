@@ -2,13 +2,13 @@
  * holds N for readers that do not look further; it may lag, so it is only where a search starts. */
 #include "warehouse/iceberg/catalog.h"
 
+#include "base/alloc.h"
+#include "base/hash.h"
 #include "base/log.h"
 #include "warehouse/iceberg/metadata.h"
 #include "warehouse/iceberg/metadata_text.h"
 #include "warehouse/iceberg/paths.h"
 #include "warehouse/iceberg/versions.h"
-#include "base/hash.h"
-#include "base/alloc.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -171,7 +171,8 @@ static enum status folder_visit_stale(struct catalog *catalog, store_visitor *vi
 {
     const struct folder_catalog *folder = (struct folder_catalog *)catalog;
     struct versions stale = {0};
-    enum status status = version_list_stale(folder->store, first_logged(folder), folder->version, &stale, err);
+    enum status status =
+        version_list_stale(folder->store, first_logged(folder), folder->version, &stale, err);
     VEC_EACH (version, &stale)
         visit(context, version_key(*version).text);
     vec_release(&stale);
@@ -202,7 +203,8 @@ static void prune_if_due(struct folder_catalog *folder)
                         "write.metadata.delete-after-commit.enabled", false) ||
         (pruner->is_started && pthread_tryjoin_np(pruner->thread, NULL) != 0))
         return;
-    *pruner = (struct pruner){.store = folder->store, .below = first_logged(folder), .newest = folder->version};
+    *pruner = (struct pruner){
+        .store = folder->store, .below = first_logged(folder), .newest = folder->version};
     pruner->is_started = pthread_create(&pruner->thread, NULL, prune, pruner) == 0;
 }
 

@@ -1,9 +1,9 @@
 #include "warehouse/iceberg/manifest_writer.h"
 
+#include "base/saturate.h"
 #include "base/uuid.h"
 #include "warehouse/iceberg/paths.h"
 #include "warehouse/iceberg/value.h"
-#include "base/saturate.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -135,7 +135,8 @@ static json_t *sequence_to_json(int64_t sequence)
 static void count_entry(struct manifest_writer *writer, const struct entry *entry)
 {
     writer->files[entry->status]++;
-    writer->rows[entry->status] = saturating_add(writer->rows[entry->status], member_number(entry->file, "record_count", 0));
+    writer->rows[entry->status] =
+        saturating_add(writer->rows[entry->status], member_number(entry->file, "record_count", 0));
     if (entry->status == ENTRY_EXISTING &&
         (writer->min_sequence == SEQUENCE_NONE || entry->sequence < writer->min_sequence))
         writer->min_sequence = entry->sequence;

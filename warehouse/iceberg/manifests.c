@@ -1,8 +1,8 @@
 /* From a snapshot, through its manifests, to their entries. */
+#include "warehouse/iceberg/folded.h"
 #include "warehouse/iceberg/manifest_list.h"
 #include "warehouse/iceberg/paths.h"
 #include "warehouse/iceberg/table.h"
-#include "warehouse/iceberg/folded.h"
 
 static enum status read_file(const struct iceberg *table, const char *path, const char **key,
                              struct buf *out, struct error *err)

@@ -1,10 +1,10 @@
 #include "warehouse/iceberg/marks.h"
 
-#include "warehouse/iceberg/metadata.h"
-#include "warehouse/lake/marks.h"
 #include "base/http.h"
 #include "warehouse/iceberg/folded.h"
+#include "warehouse/iceberg/metadata.h"
 #include "warehouse/iceberg/summary.h"
+#include "warehouse/lake/marks.h"
 
 #include <inttypes.h>
 

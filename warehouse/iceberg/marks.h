@@ -2,10 +2,10 @@
  * them as they are. So each snapshot has a copy of them all in its summary, which shows when that
  * has happened.
  *
- * The copy is packed into the one member "firn.state", such as "offset.t.0=12,34 upkeep.x=56". Marks
- * are separated by spaces, and their names are URL-escaped. A value after a comma belongs to the
- * name with the next number: above, "offset.t.1" is 34. Release 0.1.0 wrote a member for each mark,
- * named as its property. */
+ * The copy is packed into the one member "firn.state", such as "offset.t.0=12,34 upkeep.x=56".
+ * Marks are separated by spaces, and their names are URL-escaped. A value after a comma belongs to
+ * the name with the next number: above, "offset.t.1" is 34. Release 0.1.0 wrote a member for each
+ * mark, named as its property. */
 #ifndef WAREHOUSE_ICEBERG_MARKS_H
 #define WAREHOUSE_ICEBERG_MARKS_H
 #include <jansson.h>

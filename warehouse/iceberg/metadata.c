@@ -1,10 +1,10 @@
 #include "warehouse/iceberg/metadata.h"
 
 #include "base/clock.h"
-#include "base/uuid.h"
-#include "warehouse/iceberg/layout.h"
 #include "base/saturate.h"
+#include "base/uuid.h"
 #include "warehouse/iceberg/folded.h"
+#include "warehouse/iceberg/layout.h"
 
 #include <inttypes.h>
 #include <strings.h>

@@ -1,7 +1,7 @@
 #include "warehouse/iceberg/metadata_text.h"
 
-#include "base/decompress.h"
 #include "base/alloc.h"
+#include "base/decompress.h"
 #include "formats/avro/codec.h"
 #include "warehouse/iceberg/folded.h"
 

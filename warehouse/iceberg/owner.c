@@ -6,12 +6,10 @@
 #include "warehouse/iceberg/paths.h"
 #include "warehouse/lake/neighbours.h"
 
-/* No table needs a version that is gone, or that a crash has cut short. */
 enum owner { OWNER_NONE, OWNER_THIS, OWNER_OTHER };
 
-/* Writers put the table's uuid near the top of the file, so this mostly saves reading megabytes. */
-static enum owner owner_by_head(struct store *store, const struct store_object *file,
-                                const char *uuid)
+/* Writers put the table's uuid near the top of the file, so this saves reading megabytes. */
+static bool starts_with_uuid(struct store *store, const struct store_object *file, const char *uuid)
 {
     static const char key[] = "\"table-uuid\"";
     enum { HEAD_BYTES = 2048 };
@@ -22,20 +20,29 @@ static enum owner owner_by_head(struct store *store, const struct store_object *
     const char *at = was_read ? strstr(buf_string(&head), key) : NULL;
     if (at)
         at += strlen(key) + strspn(at + strlen(key), " \t\r\n:\"");
-    enum owner owner = !at || !strchr(at, '"')                   ? OWNER_NONE
-                       : view_starts(view_of(at), view_of(uuid)) ? OWNER_THIS
-                                                                 : OWNER_OTHER;
+    bool starts = at && *uuid && view_starts(view_of(at), view_of(uuid));
     buf_release(&head);
-    return owner;
+    return starts;
 }
 
-static enum status find_owner(const struct lake *lake, const struct store_object *file,
-                              const char *uuid, enum owner *out, struct error *err)
+/* A catalog writes a table's first version before it knows whether it can create the table, and
+ * leaves that file behind if it cannot. */
+static bool may_be_of_a_failed_creation(const struct iceberg *table, const json_t *metadata)
 {
-    *out = owner_by_head(lake->store, file, uuid);
-    if (*out != OWNER_NONE)
+    return table->catalog && table->catalog->ops->open_store &&
+           !json_array_size(json_object_get(metadata, "snapshots")) &&
+           !json_array_size(json_object_get(metadata, "metadata-log"));
+}
+
+/* No table owns a file that is gone, or that a crash has cut short. */
+static enum status find_owner(const struct iceberg *table, struct store *store,
+                              const struct store_object *file, enum owner *out, struct error *err)
+{
+    const char *uuid = member_text(table->metadata, "table-uuid");
+    *out = starts_with_uuid(store, file, uuid) ? OWNER_THIS : OWNER_NONE;
+    if (*out == OWNER_THIS)
         return STATUS_OK;
-    struct retry retry = {.policy = lake->retry};
+    struct retry retry = {.policy = table->lake.retry};
     struct buf stored = BUF_INIT;
     struct error ignored;
     json_t *metadata = NULL;
@@ -43,11 +50,13 @@ static enum status find_owner(const struct lake *lake, const struct store_object
     bool found;
     do {
         stored.len = 0;
-        status = lake->store->ops->read(lake->store, file->key, &stored, &found, err);
+        status = store->ops->read(store, file->key, &stored, &found, err);
     } while (retry_again(&retry, status, err));
     if (status == STATUS_OK && found &&
         metadata_text_parse(buf_view(&stored), &metadata, &ignored) == STATUS_OK)
-        *out = strcmp(member_text(metadata, "table-uuid"), uuid) ? OWNER_OTHER : OWNER_THIS;
+        *out = *uuid && !strcmp(member_text(metadata, "table-uuid"), uuid) ? OWNER_THIS
+               : may_be_of_a_failed_creation(table, metadata)              ? OWNER_NONE
+                                                                           : OWNER_OTHER;
     json_decref(metadata);
     buf_release(&stored);
     return status;
@@ -73,43 +82,15 @@ enum status iceberg_is_of_another(struct lake *lake, const struct store_object *
     enum status status =
         is_in_log(table, file->key)
             ? STATUS_OK
-            : find_owner(lake, file, member_text(table->metadata, "table-uuid"), &owner, err);
+            : find_owner(table, lake->store, file, &owner, err);
     *out = owner == OWNER_OTHER;
     return status;
 }
 
-/* Whether a table starts in a folder where an Iceberg table at the root would put its data. */
-static enum status data_folder_holds_table(struct store *store, bool *found, struct error *err)
-{
-    return folder_holds_table(store, "data/", found, err);
-}
-
-enum status table_check_place(struct iceberg *table, const char *location, struct error *err)
-{
-    struct store *store = table->lake.store;
-    bool is_taken = false;
-    if (!store && !(location && uri_local_path(location)))
-        return STATUS_OK;
-    enum status status = store ? STATUS_OK : store_open(location, &store, err);
-    if (status != STATUS_OK)
-        return status;
-    status = data_folder_holds_table(store, &is_taken, err);
-    if (status == STATUS_OK && !is_taken && store != table->lake.store)
-        status = folder_holds_table(store, "", &is_taken, err);
-    if (status == STATUS_OK && is_taken) {
-        status = fail(err, STATUS_SETUP, "'%s' holds the files of another table, perhaps one that "
-                                         "was renamed or dropped", store->uri);
-        error_hint(err, "choose another folder; or empty this one, if nobody needs those files");
-    }
-    if (status == STATUS_OK && store != table->lake.store)
-        status = check_not_enclosed(store, table->lake.retry, err);
-    if (store != table->lake.store)
-        store->ops->close(store);
-    return status;
-}
-
+/* Which tables have files in a folder. */
 struct census {
-    struct lake *lake;
+    const struct iceberg *table;
+    struct store *store;
     struct keys own; /* The table's files of metadata. */
     bool is_shared;
     enum status status;
@@ -119,28 +100,63 @@ struct census {
 static bool count_file(void *context, const struct store_object *file)
 {
     struct census *census = context;
-    struct lake *lake = census->lake;
-    const char *uuid = member_text(((struct iceberg *)lake)->metadata, "table-uuid");
     const char *format = table_format_at(file->key);
-    bool is_iceberg = format && !strcmp(format, lake->format->name);
+    bool is_iceberg = format && !strcmp(format, census->table->lake.format->name);
     enum owner owner = format && !is_iceberg ? OWNER_OTHER : OWNER_NONE;
     if (is_iceberg)
-        census->status = find_owner(lake, file, uuid, &owner, census->err);
+        census->status = find_owner(census->table, census->store, file, &owner, census->err);
     if (owner == OWNER_THIS)
         vec_push(&census->own, xstrdup(file->key));
     census->is_shared |= owner == OWNER_OTHER;
     return census->status == STATUS_OK && (is_iceberg || !format);
 }
 
-static enum status take_census(struct census *census, struct error *err)
+static enum status take_census(struct census *census)
 {
-    struct store *store = census->lake->store;
-    enum status status = data_folder_holds_table(store, &census->is_shared, err);
+    struct store *store = census->store;
+    struct error *err = census->err;
+    enum status status = folder_holds_table(store, "data/", &census->is_shared, err);
     if (status == STATUS_OK)
         status = store->ops->walk(store, "_delta_log/", NULL, count_file, census, err);
     if (status == STATUS_OK)
         status = store->ops->walk(store, "metadata/", NULL, count_file, census, err);
     return status == STATUS_OK ? census->status : status;
+}
+
+static void census_release(struct census *census)
+{
+    VEC_EACH (key, &census->own)
+        free(*key);
+    vec_release(&census->own);
+}
+
+static enum status refuse_place(const struct store *store, struct error *err)
+{
+    error_set(err, "'%s' holds the files of another table, perhaps one that was renamed or dropped",
+              store->uri);
+    error_hint(err, "choose another folder; or empty this one, if nobody needs those files");
+    return STATUS_SETUP;
+}
+
+enum status table_check_place(struct iceberg *table, const char *location, struct error *err)
+{
+    struct census census = {table, table->lake.store, .err = err};
+    if (census.store) { /* Loading has shown that no table starts in the folder itself. */
+        enum status status = folder_holds_table(census.store, "data/", &census.is_shared, err);
+        return census.is_shared ? refuse_place(census.store, err) : status;
+    }
+    if (!location || !uri_local_path(location))
+        return STATUS_OK;
+    enum status status = store_open(location, &census.store, err);
+    if (status != STATUS_OK)
+        return status;
+    status = take_census(&census);
+    if (status == STATUS_OK)
+        status = census.is_shared ? refuse_place(census.store, err)
+                                  : check_not_enclosed(census.store, table->lake.retry, err);
+    census.store->ops->close(census.store);
+    census_release(&census);
+    return status;
 }
 
 /* The commit asserts that there is still no snapshot, so no rows are left behind. */
@@ -188,12 +204,10 @@ enum status table_leave_shared_folder(struct iceberg *table, struct error *err)
     if (!table->catalog->ops->allow_move || metadata_current_snapshot(table->metadata) ||
         !json_object_get(table->lake.properties, PROPERTY_CREATED_BY))
         return STATUS_OK;
-    struct census census = {.lake = &table->lake, .err = err};
-    enum status status = take_census(&census, err);
+    struct census census = {table, table->lake.store, .err = err};
+    enum status status = take_census(&census);
     if (status == STATUS_OK && census.is_shared)
         status = move(table, &census, err);
-    VEC_EACH (key, &census.own)
-        free(*key);
-    vec_release(&census.own);
+    census_release(&census);
     return status;
 }

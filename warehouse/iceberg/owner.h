@@ -6,7 +6,8 @@
 #include "warehouse/iceberg/table.h"
 
 /* STATUS_SETUP if a table that is about to be made at `location`, or in the lake's store if it has
- * one, would share that with another. Only the catalog can open a bucket, so that is not checked. */
+ * one, would share that with another. Only the catalog can open a bucket, so that is not checked.
+ */
 MUST_CHECK enum status table_check_place(struct iceberg *table, const char *location,
                                          struct error *err);
 /* Moves a catalog's table to a new folder if Firn made it, it has no snapshot yet, and its folder

@@ -110,12 +110,12 @@ static const char *name_file(void *lake, const char *name, const struct cell *va
 static enum status read_places(struct iceberg *table, const json_t *metadata, struct error *err)
 {
     const json_t *properties = metadata_properties(metadata);
+    table->data_folder = "data";
+    table->metadata_folder = "metadata";
     if (json_object_get(properties, "write.location-provider.impl"))
         return refuse(properties, "write.location-provider.impl", "no such class", err);
     table->lake.target.name_file = name_file;
     table->hashes_paths = property_is_on(properties, "write.object-storage.enabled", false);
-    table->data_folder = "data";
-    table->metadata_folder = "metadata";
     enum status status =
         read_folder(&table->lake, metadata, "write.data.path", &table->data_folder, err);
     if (status != STATUS_OK)
@@ -169,5 +169,9 @@ enum status table_configure(struct iceberg *table, const json_t *metadata,
     lake->clustering = read_clustering(&lake->arena, metadata_sort_order(metadata), columns);
     lake->target.file_bytes =
         size_property(properties, "write.target-file-size-bytes", lake->target.file_bytes);
-    return lake->access == TABLE_READ ? STATUS_OK : read_for_writing(table, metadata, columns, err);
+    if (lake->access != TABLE_READ)
+        return read_for_writing(table, metadata, columns, err);
+    /* A reader needs the folders only to estimate a vacuum, for which the usual ones will do. */
+    read_places(table, metadata, &(struct error){0});
+    return STATUS_OK;
 }

@@ -1,8 +1,8 @@
 /* The JSON of `firn describe` and `firn history`. */
 #include "warehouse/iceberg/layout.h"
 #include "warehouse/iceberg/marks.h"
-#include "warehouse/iceberg/table.h"
 #include "warehouse/iceberg/metadata_text.h"
+#include "warehouse/iceberg/table.h"
 
 /* Adds an array of a partition spec's or a sort order's fields, as the options take them. */
 static enum status add_layout(json_t *report, const char *key, const json_t *layout,

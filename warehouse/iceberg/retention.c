@@ -77,7 +77,8 @@ static void keep_main(struct selection *selection, struct retention retention)
                 length ? (struct retention){INT64_MAX, 1} : retention);
 }
 
-struct selection select_kept(const struct iceberg *table, const json_t *metadata, struct retention retention)
+struct selection select_kept(const struct iceberg *table, const json_t *metadata,
+                             struct retention retention)
 {
     struct selection selection = {metadata, metadata_snapshots_by_id(metadata),
                                   .refs = json_object()};

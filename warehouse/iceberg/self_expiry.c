@@ -124,9 +124,8 @@ static bool keeps_growing(const struct iceberg *table)
 {
     const struct expiry_options *options = &table->expiry.options;
     const json_t *properties = table->lake.properties;
-    bool expires =
-        options->by_age == EXPIRE_ALWAYS ||
-        (!options->is_turned_off && property_is_on(properties, PROPERTY_EXPIRES, false));
+    bool expires = options->by_age == EXPIRE_ALWAYS ||
+                   (!options->is_turned_off && property_is_on(properties, PROPERTY_EXPIRES, false));
     return !may_expire(properties) || !(expires || options->has_vacuum);
 }
 

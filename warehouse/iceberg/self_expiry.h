@@ -1,6 +1,6 @@
 /* Each version of the metadata lists every snapshot, so a table that gets a commit a minute must
  * drop old ones to stay small. A commit does that on its way, in the same version. It deletes no
- * file: what only those snapshots named becomes an orphan, which a vacuum finds. */
+ * file: a vacuum finds what only those snapshots named as orphans, or sooner by dropped.h. */
 #ifndef WAREHOUSE_ICEBERG_SELF_EXPIRY_H
 #define WAREHOUSE_ICEBERG_SELF_EXPIRY_H
 #include "warehouse/warehouse.h"

@@ -1,9 +1,9 @@
 #include "warehouse/iceberg/summary.h"
 
 #include "base/json_members.h"
-#include "warehouse/iceberg/manifest.h"
 #include "base/saturate.h"
 #include "warehouse/iceberg/folded.h"
+#include "warehouse/iceberg/manifest.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -84,10 +84,10 @@ json_t *summary_new(const json_t *parent, const struct tally *added, const struc
         if (!keys[i].total)
             continue;
         /* A total that the parent lacks stays unknown. */
-        int64_t before =
-            parent ? member_number(totals, keys[i].total, -1) : 0;
+        int64_t before = parent ? member_number(totals, keys[i].total, -1) : 0;
         if (before >= 0)
-            set_count(summary, keys[i].total, saturate((int128)before - removed->counts[i] + added->counts[i]));
+            set_count(summary, keys[i].total,
+                      saturate((int128)before - removed->counts[i] + added->counts[i]));
     }
     json_decref(totals);
     return summary;

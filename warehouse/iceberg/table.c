@@ -1,12 +1,12 @@
 /* Following a table's versions, and adding to them. */
 #include "warehouse/iceberg/table.h"
 
+#include "base/calendar.h"
 #include "base/log.h"
+#include "base/saturate.h"
 #include "warehouse/iceberg/marks.h"
 #include "warehouse/iceberg/schema.h"
 #include "warehouse/lake/marks.h"
-#include "base/saturate.h"
-#include "base/calendar.h"
 
 static void replace(json_t **member, json_t *value)
 {

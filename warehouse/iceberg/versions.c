@@ -93,7 +93,8 @@ static bool note_age(void *context, const struct store_object *object)
 {
     struct search *search = context;
     struct version version = version_named(object->key + strlen(FOLDER "/"));
-    if (version.number && version.number >= search->far_behind && object->modified_at >= search->written_before)
+    if (version.number && version.number >= search->far_behind &&
+        object->modified_at >= search->written_before)
         search->below = MIN(search->below, version.number);
     else if (version.number)
         vec_push(search->found, version);
@@ -105,8 +106,8 @@ static int by_number(const void *a, const void *b)
     return COMPARE(((const struct version *)a)->number, ((const struct version *)b)->number);
 }
 
-enum status version_list_stale(struct store *store, int64_t below, struct version newest, struct versions *out,
-                               struct error *err)
+enum status version_list_stale(struct store *store, int64_t below, struct version newest,
+                               struct versions *out, struct error *err)
 {
     struct search search = {out, below, clock_now() - STALE_AFTER, newest.number - STALE_BEHIND};
     enum status status = store->ops->walk(store, FOLDER "/v", NULL, note_age, &search, err);

@@ -9,8 +9,8 @@ const char *table_format_at(const char *key);
 /* Whether a table of either format starts in `folder`, which is "" or ends with a slash. */
 MUST_CHECK enum status folder_holds_table(struct store *store, const char *folder, bool *found,
                                           struct error *err);
-/* STATUS_SETUP if the store's root is a folder in which an enclosing table keeps its own files, such
- * as that table's data/ or one of its partitions. */
+/* STATUS_SETUP if the store's root is a folder in which an enclosing table keeps its own files,
+ * such as that table's data/ or one of its partitions. */
 MUST_CHECK enum status check_not_enclosed(const struct store *store, struct retry_policy retry,
                                           struct error *err);
 #endif

@@ -1,9 +1,9 @@
 /* The JSON of `firn describe` and `firn history`. */
 #include "base/calendar.h"
+#include "base/saturate.h"
 #include "warehouse/describe.h"
 #include "warehouse/lake/marks.h"
 #include "warehouse/lake/methods.h"
-#include "base/saturate.h"
 
 #include <inttypes.h>
 

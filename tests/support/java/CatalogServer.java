@@ -22,6 +22,7 @@ import org.apache.iceberg.rest.RESTSerializers;
 import org.apache.iceberg.rest.requests.CreateNamespaceRequest;
 import org.apache.iceberg.rest.requests.CreateTableRequest;
 import org.apache.iceberg.rest.requests.RegisterTableRequest;
+import org.apache.iceberg.rest.requests.RenameTableRequest;
 import org.apache.iceberg.rest.requests.UpdateTableRequest;
 import org.apache.iceberg.shaded.com.fasterxml.jackson.annotation.JsonAutoDetect.Visibility;
 import org.apache.iceberg.shaded.com.fasterxml.jackson.annotation.PropertyAccessor;
@@ -90,6 +91,9 @@ public class CatalogServer {
             return CatalogHandlers.createNamespace(catalog, JSON.readValue(body, CreateNamespaceRequest.class));
         case "GET 3":
             return CatalogHandlers.loadNamespace(catalog, namespace);
+        case "POST 3": // PREFIX/tables/rename
+            CatalogHandlers.renameTable(catalog, JSON.readValue(body, RenameTableRequest.class));
+            return Map.of();
         case "GET 4":
             return CatalogHandlers.listTables(catalog, namespace);
         case "POST 4":

@@ -1,7 +1,7 @@
 #include "warehouse/iceberg/rest/changes.h"
 
-#include "warehouse/iceberg/metadata.h"
 #include "warehouse/iceberg/folded.h"
+#include "warehouse/iceberg/metadata.h"
 
 enum { LAST_ADDED = -1 };
 

@@ -1,11 +1,11 @@
 #include "warehouse/iceberg/rest/rest.h"
 
 #include "base/http.h"
+#include "warehouse/iceberg/folded.h"
 #include "warehouse/iceberg/metadata.h"
 #include "warehouse/iceberg/rest/changes.h"
 #include "warehouse/iceberg/rest/properties.h"
 #include "warehouse/iceberg/rest/vending.h"
-#include "warehouse/iceberg/folded.h"
 
 struct rest_catalog {
     struct catalog catalog;
@@ -49,8 +49,9 @@ static enum status rest_load(struct catalog *catalog, json_t **out, struct error
     struct rest_catalog *rest = (struct rest_catalog *)catalog;
     struct catalog_answer answer;
     *out = NULL;
-    enum status status =
-        catalog_call(rest->client, (struct catalog_call){.path = rest->table_path, .parse = folded_parse}, &answer, err);
+    enum status status = catalog_call(
+        rest->client, (struct catalog_call){.path = rest->table_path, .parse = folded_parse},
+        &answer, err);
     if (status == STATUS_OK)
         status = take_metadata(rest, answer.body, out, err);
     else if (is_not_found(&answer))
@@ -64,8 +65,9 @@ static enum status post(struct rest_catalog *rest, const char *path, json_t *bod
                         struct catalog_answer *answer, struct error *err)
 {
     json_decref(answer->body);
-    enum status status =
-        catalog_call(rest->client, (struct catalog_call){.path = path, .body = body, .parse = folded_parse}, answer, err);
+    enum status status = catalog_call(
+        rest->client, (struct catalog_call){.path = path, .body = body, .parse = folded_parse},
+        answer, err);
     json_decref(body);
     return status;
 }

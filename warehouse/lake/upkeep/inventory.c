@@ -32,8 +32,8 @@ static bool is_within(const struct map *folders, const char *key)
 }
 
 /* Fails if the file shows that another table has the same folder. */
-static enum status check_is_own(struct lake *lake, const struct stored_file *file, int64_t *reads_left,
-                                struct error *err)
+static enum status check_is_own(struct lake *lake, const struct stored_file *file,
+                                int64_t *reads_left, struct error *err)
 {
     const char *format = table_format_at(file->key);
     bool is_foreign = format && strcmp(format, lake->format->name) != 0;
@@ -51,7 +51,8 @@ static enum status check_is_own(struct lake *lake, const struct stored_file *fil
     return STATUS_SETUP;
 }
 
-enum status inventory_take(struct lake *lake, bool is_estimate, struct inventory *out, struct error *err)
+enum status inventory_take(struct lake *lake, bool is_estimate, struct inventory *out,
+                           struct error *err)
 {
     /* Iceberg's orphans lie only in folders of its own, but Delta's may lie right in its root. */
     enum status status = strcmp(lake->format->name, "delta")

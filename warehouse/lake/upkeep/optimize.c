@@ -5,10 +5,10 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/saturate.h"
 #include "warehouse/lake/stored_file.h"
 #include "warehouse/lake/upkeep/crew.h"
 #include "warehouse/lake/upkeep/filter.h"
-#include "base/saturate.h"
 
 #define LOAD_TIME "load_tstamp"
 
@@ -51,8 +51,7 @@ struct plan_rules optimize_rules(const struct lake *lake, const struct optimize_
     int64_t files =
         request->by || clusters(lake, request) ? SORTED_GROUP_FILES : MERGED_GROUP_FILES;
     if (!rules.group_bytes)
-        rules.group_bytes =
-            MAX(saturating_mul(rules.file_bytes, files), LEAST_GROUP_BYTES);
+        rules.group_bytes = MAX(saturating_mul(rules.file_bytes, files), LEAST_GROUP_BYTES);
     return rules;
 }
 

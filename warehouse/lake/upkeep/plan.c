@@ -69,7 +69,8 @@ static void add_groups(struct plan *plan, const struct live_file **files, size_t
             group.count++;
             group.bytes = saturating_add(group.bytes, files[i]->size_bytes);
             group.rows = saturating_add(group.rows, MAX(files[i]->row_count, 0));
-        } while (++i < count && files[i]->size_bytes <= saturating_sub(rules->group_bytes, group.bytes));
+        } while (++i < count &&
+                 files[i]->size_bytes <= saturating_sub(rules->group_bytes, group.bytes));
         if (is_worthwhile(&group, rules))
             vec_push(&plan->groups, group);
     }

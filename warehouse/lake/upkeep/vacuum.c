@@ -13,10 +13,10 @@
 #include "base/clock.h"
 #include "base/json_members.h"
 #include "base/map.h"
+#include "base/saturate.h"
 #include "warehouse/lake/replay/ledger.h"
 #include "warehouse/lake/upkeep/crew.h"
 #include "warehouse/lake/upkeep/inventory.h"
-#include "base/saturate.h"
 
 #include <strings.h>
 
@@ -279,7 +279,8 @@ enum status lake_vacuum(struct lake *lake, const struct vacuum_request *request,
 {
     struct vacuum vacuum = {.lake = lake, .request = request, .ledgers = json_object()};
     choose_times(&vacuum);
-    enum status status = inventory_take(lake, request->is_estimate && request->dry_run, &vacuum.inventory, err);
+    enum status status =
+        inventory_take(lake, request->is_estimate && request->dry_run, &vacuum.inventory, err);
     if (status == STATUS_OK)
         status = run(&vacuum, claim, means, out, err);
     else
