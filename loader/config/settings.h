@@ -56,7 +56,7 @@ struct maintenance_settings {
     int64_t retain, retain_last;
     bool has_retain, has_retain_last; /* They were given, so they win over the table's own. */
     bool allows_short_retention;
-    const char *expiry; /* "auto", "true" or "false". */
+    const char *expiry;         /* "auto", "true" or "false". */
     int64_t max_metadata_bytes; /* 0 for no limit. */
 };
 

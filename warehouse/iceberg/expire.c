@@ -1,11 +1,11 @@
 /* Iceberg's part of a vacuum: the files that snapshots need, and expiring the others. */
+#include "base/clock.h"
+#include "base/saturate.h"
+#include "warehouse/iceberg/dropped.h"
 #include "warehouse/iceberg/folded.h"
 #include "warehouse/iceberg/marks.h"
 #include "warehouse/iceberg/paths.h"
 #include "warehouse/iceberg/retention.h"
-#include "base/clock.h"
-#include "base/saturate.h"
-#include "warehouse/iceberg/dropped.h"
 
 struct visit {
     struct iceberg *table;

@@ -80,9 +80,7 @@ enum status iceberg_is_of_another(struct lake *lake, const struct store_object *
     const struct iceberg *table = (struct iceberg *)lake;
     enum owner owner = OWNER_THIS;
     enum status status =
-        is_in_log(table, file->key)
-            ? STATUS_OK
-            : find_owner(table, lake->store, file, &owner, err);
+        is_in_log(table, file->key) ? STATUS_OK : find_owner(table, lake->store, file, &owner, err);
     *out = owner == OWNER_OTHER;
     return status;
 }
