@@ -369,7 +369,7 @@ static bool is_lone_object(const struct framer *framer, struct view line, struct
 
 static bool starts_like_json(const struct framer *framer, struct view line)
 {
-    struct view text = view_trim(line);
+    struct view text = view_after(line, line_indent(line));
     return framer->in_array || view_starts(text, VIEW("{")) || opens_array(text);
 }
 
@@ -397,8 +397,9 @@ static bool step_line(struct framer *framer, enum status *status, struct error *
     if (extent == LINE_UNKNOWN)
         return false;
     framer->indent = line_indent(line);
-    struct view text = view_trim(line);
     bool like_json = starts_like_json(framer, line);
+    /* A TSV line may end in a hundred tabs, which take long to trim. */
+    struct view text = like_json ? view_trim(line) : view_after(line, framer->indent);
     if (extent == LINE_TOO_LONG) {
         framer->mid_line = true;
         return like_json || start_skim(framer, false);
