@@ -120,8 +120,10 @@ static enum status keep_early(struct feed *feed, struct source *source, size_t b
 
 static enum status has_changed(const struct source *source, struct error *err)
 {
-    return fail(err, STATUS_CONFLICT, "'%s' has changed while it was replayed",
-                source->file->listed->path);
+    error_set(err, "'%s' has changed while it was replayed", source->file->listed->path);
+    error_hint(err, "if it has not, an earlier version of Firn read it differently: touch the file "
+                    "or upload it again, and replay with --restate");
+    return STATUS_CONFLICT;
 }
 
 /* Leaves only the present batch's events in the parcel, and gives them their keys and tags. */
