@@ -6,13 +6,15 @@
 
 #include <sys/queue.h>
 
-/* An entry is in the map from when it is asked for, and in the queue from when it is ready. */
+/* An entry is in the map from when it is asked for, and in the queue from when it is ready. A
+ * lasting one stays in the map after it has left the queue. */
 struct entry {
     TAILQ_ENTRY(entry) link;
     struct buf name;
     struct answer answer;
     struct buf body;
-    bool ready;
+    bool ready, is_queued;
+    int64_t asked_at;
     int holders; /* The map, and each thread that will read it. */
 };
 
@@ -22,7 +24,7 @@ struct cache {
     pthread_cond_t answered;
     struct map entries;
     TAILQ_HEAD(, entry) by_use; /* The least recently used first. */
-    size_t ready_count;
+    size_t queued_count;
 };
 
 struct cache *cache_new(const struct cache_limits *limits)
@@ -53,55 +55,97 @@ void cache_free(struct cache *cache)
     free(cache);
 }
 
-static void evict(struct cache *cache, struct entry *entry)
+static void enqueue(struct cache *cache, struct entry *entry)
 {
-    TAILQ_REMOVE(&cache->by_use, entry, link);
-    cache->ready_count--;
-    let_go(map_remove(&cache->entries, buf_view(&entry->name)));
+    TAILQ_INSERT_TAIL(&cache->by_use, entry, link);
+    entry->is_queued = true;
+    cache->queued_count++;
 }
 
-static bool is_usable(const struct cache *cache, const struct answer *answer, int64_t not_before)
+static void dequeue(struct cache *cache, struct entry *entry)
 {
-    return (answer->status == STATUS_OK || answer->status == STATUS_BAD_EVENT) &&
-           answer->time >= not_before &&
-           clock_monotonic() - answer->time < cache->limits->time_to_live;
+    if (!entry->is_queued)
+        return;
+    TAILQ_REMOVE(&cache->by_use, entry, link);
+    entry->is_queued = false;
+    cache->queued_count--;
+}
+
+static void evict(struct cache *cache, struct entry *entry)
+{
+    dequeue(cache, entry);
+    if (!entry->answer.is_lasting)
+        let_go(map_remove(&cache->entries, buf_view(&entry->name)));
+}
+
+static bool is_usable(const struct cache *cache, const struct entry *entry, int64_t not_before)
+{
+    return entry->is_queued && entry->answer.time >= not_before &&
+           clock_monotonic() - entry->asked_at < cache->limits->time_to_live;
 }
 
 /* Holds the entry that has or will have the answer, if there is one. */
 static struct entry *join(struct cache *cache, const struct question *question)
 {
     struct entry *entry = map_get(&cache->entries, question->name);
-    if (!entry)
+    if (!entry || (entry->ready && !is_usable(cache, entry, question->not_before)))
         return NULL;
     if (entry->ready) {
-        if (!is_usable(cache, &entry->answer, question->not_before)) {
-            evict(cache, entry);
-            return NULL;
-        }
-        TAILQ_REMOVE(&cache->by_use, entry, link);
-        TAILQ_INSERT_TAIL(&cache->by_use, entry, link);
+        dequeue(cache, entry);
+        enqueue(cache, entry);
     }
     entry->holders++;
     return entry;
 }
 
+/* Keeps the new answer. After a failure, it keeps the previous one instead, if that is lasting. */
+static void settle(struct cache *cache, struct entry *entry, struct entry *previous)
+{
+    struct answer *answer = &entry->answer;
+    entry->ready = true;
+    entry->asked_at = clock_monotonic();
+    answer->body = buf_view(&entry->body);
+    answer->time = previous && answer->is_stale ? previous->answer.time : entry->asked_at;
+    answer->found_since =
+        previous && previous->answer.found ? previous->answer.found_since : answer->time;
+
+    bool was_lasting = previous && previous->answer.is_lasting;
+    if (answer->status == STATUS_OK || answer->status == STATUS_BAD_EVENT) {
+        answer->is_lasting |= was_lasting;
+        enqueue(cache, entry);
+        if (cache->queued_count > cache->limits->capacity)
+            evict(cache, TAILQ_FIRST(&cache->by_use));
+        return;
+    }
+    if (was_lasting) {
+        previous->holders++;
+        map_put(&cache->entries, buf_view(&entry->name), previous);
+    } else {
+        map_remove(&cache->entries, buf_view(&entry->name));
+    }
+    entry->holders--;
+}
+
 /* Holds a new entry. Gives up the lock while it asks. */
 static struct entry *ask(struct cache *cache, const struct question *question)
 {
+    struct entry *previous = map_get(&cache->entries, question->name);
+    if (previous)
+        dequeue(cache, previous);
     struct entry *entry = xcalloc(1, sizeof *entry);
     entry->holders = 2;
     buf_add_view(&entry->name, question->name);
     map_put(&cache->entries, question->name, entry);
 
+    bool may_fall_back = previous && previous->answer.time >= question->not_before;
     pthread_mutex_unlock(&cache->lock);
-    question->ask(question->context, &entry->answer, &entry->body);
+    question->ask(question->context, may_fall_back ? &previous->answer : NULL, &entry->answer,
+                  &entry->body);
     pthread_mutex_lock(&cache->lock);
 
-    entry->answer.time = clock_monotonic();
-    entry->ready = true;
-    TAILQ_INSERT_TAIL(&cache->by_use, entry, link);
-    if (++cache->ready_count > cache->limits->capacity)
-        evict(cache, TAILQ_FIRST(&cache->by_use));
+    settle(cache, entry, previous);
+    if (previous)
+        let_go(previous);
     pthread_cond_broadcast(&cache->answered);
     return entry;
 }
@@ -116,8 +160,7 @@ void cache_get(struct cache *cache, const struct question *question, struct aren
     while (!entry->ready)
         pthread_cond_wait(&cache->answered, &cache->lock);
     *out = entry->answer;
-    if (arena)
-        out->body = arena_view(arena, buf_view(&entry->body));
+    out->body = arena ? arena_view(arena, out->body) : VIEW_NONE;
     let_go(entry);
     pthread_mutex_unlock(&cache->lock);
 }

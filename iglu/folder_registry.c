@@ -99,13 +99,13 @@ static enum status find_in_index(struct folder *folder, const struct schema_key 
 }
 
 static enum status folder_fetch(struct registry *registry, const struct schema_key *key,
-                                struct buf *text, bool *found, struct error *err)
+                                struct buf *text, enum presence *presence, struct error *err)
 {
     struct folder *folder = (struct folder *)registry;
     struct buf path = BUF_INIT;
     struct stat info;
     enum status status = STATUS_OK;
-    *found = false;
+    bool found = false;
 
     buf_printf(&path, "%s/%s/%s/%s/" VERSION_FORMAT, folder->root, KEY_ARG(key));
     if (stat(buf_string(&path), &info) != 0)
@@ -113,8 +113,9 @@ static enum status folder_fetch(struct registry *registry, const struct schema_k
     if (stat(buf_string(&path), &info) != 0 ? errno != EACCES : !S_ISREG(info.st_mode))
         status = find_in_index(folder, key, &path, err);
     if (status == STATUS_OK && path.len)
-        status = file_read(buf_string(&path), DOC_MAX_BYTES, text, found, err);
-    if (status == STATUS_OK && !*found)
+        status = file_read(buf_string(&path), DOC_MAX_BYTES, text, &found, err);
+    *presence = found ? SCHEMA_FOUND : SCHEMA_ABSENT;
+    if (status == STATUS_OK && !found)
         error_set(err, "no such file");
     buf_release(&path);
     return status == STATUS_USAGE ? STATUS_BAD_EVENT : status;

@@ -13,7 +13,6 @@ struct server {
     char *apikey_header; /* Or NULL. */
 };
 
-/* Object stores answer 403 for what they lack, unless the caller may list them. */
 static bool means_absent(long code)
 {
     return code == 403 || code == 404 || code == 410;
@@ -64,7 +63,7 @@ static enum status judge_schema(const struct http_response *response, struct err
 }
 
 static enum status server_fetch(struct registry *registry, const struct schema_key *key,
-                                struct buf *text, bool *found, struct error *err)
+                                struct buf *text, enum presence *presence, struct error *err)
 {
     struct http_response response = {0};
     struct buf version = BUF_INIT;
@@ -72,7 +71,9 @@ static enum status server_fetch(struct registry *registry, const struct schema_k
     enum status status = get((struct server *)registry, key, &version, &response, err);
     if (status == STATUS_OK)
         status = judge_schema(&response, err);
-    *found = response.code == 200;
+    *presence = response.code == 200   ? SCHEMA_FOUND
+                : response.code == 403 ? SCHEMA_DENIED
+                                       : SCHEMA_ABSENT;
     buf_release(text);
     *text = response.body;
     return status;

@@ -1,16 +1,24 @@
 #include "iglu/resolver.h"
 
 #include "base/calendar.h"
+#include "base/clock.h"
+#include "base/log.h"
 #include "iglu/config.h"
 #include "iglu/probe.h"
 #include "iglu/registry.h"
 
+#include <stdatomic.h>
+
 #define CENTRAL_URL "https://iglucentral.com"
 #define DEFAULT_LIMITS ((struct cache_limits){2000, 10 * MICROS_PER_MINUTE})
+#define LONGEST_REST MICROS_PER_MINUTE
 
 struct source {
     struct registry *registry;
     struct repository configured; /* Zeros if it was not. */
+    /* After an outage, it is asked before this time only for what cannot be done without. */
+    _Atomic int64_t resting_until;
+    _Atomic int64_t next_warning_at;
 };
 
 struct resolver {
@@ -90,64 +98,142 @@ struct request {
     struct resolver *resolver;
     const struct schema_key *key;
     bool speculative;
+    /* The registries behind this one may be passed over while they are down, unless they claim the
+     * vendor. NULL if all must answer. */
+    const struct source *last_needed;
 };
 
-/* Configured registries that do not claim the vendor are still asked, but after all others. */
-static bool is_preferred(const struct source *source, const struct schema_key *key)
+static bool claims_vendor(const struct source *source, const struct schema_key *key)
 {
     const struct repository *configured = &source->configured;
     for (size_t i = 0; i < configured->vendor_prefix_count; i++)
         if (view_starts(view_of(key->vendor), configured->vendor_prefixes[i]))
             return true;
-    return !configured->uri;
+    return false;
 }
 
-/* Steps through the registries in their order for the request, from `*cursor == 0`. */
-static struct registry *next_registry(const struct request *request, size_t *cursor)
+/* A walk through the registries, in their order for a request. */
+struct round {
+    const struct request *request;
+    size_t step;
+    bool is_past_needed;
+    struct source *source;
+    bool is_optional; /* Whether `source` may be passed over. */
+};
+
+/* Configured registries that do not claim the vendor are still asked, but after all others. */
+static bool next_source(struct round *round)
 {
+    const struct request *request = round->request;
     size_t count = request->resolver->sources.count;
-    while (*cursor < 2 * count) {
-        size_t step = (*cursor)++;
-        bool first_round = step < count;
-        const struct source *source =
-            &request->resolver->sources.items[first_round ? step : step - count];
-        if (is_preferred(source, request->key) == first_round)
-            return source->registry;
+    round->is_past_needed |= round->source && round->source == request->last_needed;
+    while (round->step < 2 * count) {
+        bool wants_preferred = round->step < count;
+        round->source = &request->resolver->sources.items[round->step++ % count];
+        bool claims = claims_vendor(round->source, request->key);
+        round->is_optional = round->is_past_needed && !claims;
+        if ((claims || !round->source->configured.uri) == wants_preferred)
+            return true;
     }
-    return NULL;
+    return false;
 }
 
-static enum status fetch_from(struct registry *registry, const struct request *request,
-                              struct buf *text, bool *found, struct error *err)
+static bool is_failure(enum status status)
 {
-    struct retry retry = {.policy = request->resolver->retry};
+    return status != STATUS_OK && status != STATUS_BAD_EVENT;
+}
+
+static bool is_absence(const struct answer *answer)
+{
+    return answer->status == STATUS_OK && !answer->found;
+}
+
+static bool is_resting(const struct round *round)
+{
+    return clock_monotonic() < round->source->resting_until;
+}
+
+/* A rest spares the look-ups that follow a time-out each. */
+static void do_without(const struct round *round, bool has_previous, const struct answer *failed)
+{
+    struct source *source = round->source;
+    int64_t now = clock_monotonic();
+    int64_t later = now + MIN(resolver_time_to_live(round->request->resolver), LONGEST_REST);
+    if (is_resting(round))
+        return;
+    if (failed->status == STATUS_RETRY)
+        source->resting_until = later;
+    if (now < source->next_warning_at)
+        return;
+    source->next_warning_at = later;
+    log_warning("%s; %s", failed->error.text,
+                has_previous ? "the last good answers serve meanwhile"
+                             : "going on with the versions that the other registries have");
+}
+
+/* With `can_do_without`, there is one attempt at most. */
+static struct retry retry_for(const struct round *round, bool can_do_without)
+{
+    return (struct retry){.policy = can_do_without ? (struct retry_policy){0}
+                                                   : round->request->resolver->retry};
+}
+
+static enum status fetch_from(const struct round *round, bool can_do_without, struct buf *text,
+                              enum presence *presence, struct error *err)
+{
+    const struct schema_key *key = round->request->key;
+    struct registry *registry = round->source->registry;
+    struct retry retry = retry_for(round, can_do_without);
     enum status status;
+    if (can_do_without && is_resting(round))
+        return fail(err, STATUS_RETRY, "'%s' is down", registry->label);
     do {
         text->len = 0;
-        status = registry->ops->fetch(registry, request->key, text, found, err);
+        status = registry->ops->fetch(registry, key, text, presence, err);
         if (status != STATUS_OK)
-            error_prefix(err, "cannot get " KEY_FORMAT " from '%s'", KEY_ARG(request->key),
-                         registry->label);
+            error_prefix(err, "cannot get " KEY_FORMAT " from '%s'", KEY_ARG(key), registry->label);
     } while (retry_again(&retry, status, err));
     return status;
 }
 
-/* A registry that is down stops the search: a later one may hold another text under the same key,
- * and a column's type is for ever. */
-static void ask_for_schema(const void *context, struct answer *answer, struct buf *text)
+/* Without a previous answer, a needed registry that is down stops the search: a later one may hold
+ * another text under the same key, and a column's type is for ever. */
+static void ask_for_schema(const void *context, const struct answer *previous,
+                           struct answer *answer, struct buf *text)
 {
     const struct request *request = context;
     struct error absence;
     error_set(&absence, "no registry has " KEY_FORMAT, KEY_ARG(request->key));
-    answer->speculative = request->speculative;
+    answer->is_lasting = answer->speculative = request->speculative;
 
-    size_t cursor = 0, asked = 0;
-    for (struct registry *registry; (registry = next_registry(request, &cursor));) {
-        answer->status = fetch_from(registry, request, text, &answer->found, &answer->error);
-        if (answer->status != STATUS_OK || answer->found)
+    size_t asked = 0;
+    for (struct round round = {.request = request}; next_source(&round);) {
+        const char *label = round.source->registry->label;
+        bool can_do_without = previous || round.is_optional;
+        enum presence presence = SCHEMA_ABSENT;
+        answer->status = fetch_from(&round, can_do_without, text, &presence, &answer->error);
+        if (presence == SCHEMA_DENIED && previous && previous->origin == round.source) {
+            error_prefix(&answer->error, "'%s' now denies access to " KEY_FORMAT, label,
+                         KEY_ARG(request->key));
+            answer->status = STATUS_SETUP;
+        }
+        if (is_failure(answer->status) && can_do_without) {
+            do_without(&round, previous, answer);
+            if (previous) {
+                *answer = *previous;
+                answer->is_stale = true;
+                text->len = 0;
+                buf_add_view(text, previous->body);
+                return;
+            }
+            answer->is_partial = true;
+            answer->status = STATUS_OK;
+        } else if (answer->status != STATUS_OK || presence == SCHEMA_FOUND) {
+            answer->is_lasting = answer->found = true;
+            answer->origin = round.source;
             return;
-        error_append(&absence, "%s '%s': %s", asked++ ? ";" : ":", registry->label,
-                     answer->error.text);
+        }
+        error_append(&absence, "%s '%s': %s", asked++ ? ";" : ":", label, answer->error.text);
     }
     if (!asked)
         error_append(&absence, ": none was named; give --iglu with a folder, a URL or 'central'");
@@ -155,12 +241,15 @@ static void ask_for_schema(const void *context, struct answer *answer, struct bu
     buf_release(text);
 }
 
-static enum status list_from(struct registry *registry, const struct request *request,
+static enum status list_from(const struct round *round, bool can_do_without,
                              struct versions *versions, bool *listed, struct error *err)
 {
-    const struct schema_key *key = request->key;
-    struct retry retry = {.policy = request->resolver->retry};
+    const struct schema_key *key = round->request->key;
+    struct registry *registry = round->source->registry;
+    struct retry retry = retry_for(round, can_do_without);
     enum status status;
+    if (can_do_without && is_resting(round))
+        return fail(err, STATUS_RETRY, "'%s' is down", registry->label);
     do {
         status = registry->ops->list(registry, key, versions, listed, err);
         if (status != STATUS_OK)
@@ -170,20 +259,51 @@ static enum status list_from(struct registry *registry, const struct request *re
     return status;
 }
 
+static void add_listed(struct versions *versions, struct view listing)
+{
+    for (struct version version; listing.len; listing = view_after(listing, sizeof version)) {
+        memcpy(&version, listing.data, sizeof version);
+        versions_add(versions, version);
+    }
+}
+
 /* The body is an array of versions. It is `found` if every registry could list. */
-static void ask_for_listing(const void *context, struct answer *answer, struct buf *body)
+static void ask_for_listing(const void *context, const struct answer *previous,
+                            struct answer *answer, struct buf *body)
 {
     struct versions versions = {0};
-    size_t cursor = 0;
-    answer->found = true;
-    for (struct registry *registry;
-         answer->status == STATUS_OK && (registry = next_registry(context, &cursor));) {
-        bool listed;
-        answer->status = list_from(registry, context, &versions, &listed, &answer->error);
+    answer->is_lasting = answer->found = true;
+    for (struct round round = {.request = context};
+         answer->status == STATUS_OK && next_source(&round);) {
+        bool can_do_without = previous || round.is_optional, listed = false;
+        answer->status = list_from(&round, can_do_without, &versions, &listed, &answer->error);
+        if (answer->status != STATUS_OK && can_do_without) {
+            do_without(&round, previous, answer);
+            answer->status = STATUS_OK;
+            answer->is_stale = previous;
+            listed = false;
+        }
         answer->found &= listed;
+    }
+    /* A registry that has stopped listing may be denying access. */
+    if (previous && (answer->is_stale || (previous->found && !answer->found))) {
+        add_listed(&versions, previous->body);
+        answer->found = previous->found;
+        answer->is_stale = true;
     }
     buf_add(body, versions.items, versions.count * sizeof *versions.items);
     vec_release(&versions);
+}
+
+/* Whether the answer was got for someone who could do with less than this request can. */
+static bool is_too_weak(const struct answer *answer, const struct request *request)
+{
+    if (is_failure(answer->status))
+        return false;
+    /* Probing asks for versions before they are published. That must not fail their events. */
+    if (!request->speculative && is_absence(answer) && (answer->speculative || answer->is_stale))
+        return true;
+    return answer->is_partial && !request->last_needed;
 }
 
 static void look_up_schema(struct request request, int64_t not_before, struct arena *arena,
@@ -191,25 +311,18 @@ static void look_up_schema(struct request request, int64_t not_before, struct ar
 {
     char *name = xasprintf(KEY_FORMAT, KEY_ARG(request.key));
     struct question question = {view_of(name), not_before, ask_for_schema, &request};
-    cache_get(request.resolver->cache, &question, arena, answer);
+    do {
+        cache_get(request.resolver->cache, &question, arena, answer);
+        question.not_before = answer->time + 1;
+    } while (is_too_weak(answer, &request));
     free(name);
-}
-
-static bool is_absence(const struct answer *answer)
-{
-    return answer->status == STATUS_OK && !answer->found;
 }
 
 enum status resolver_fetch(struct resolver *resolver, const struct schema_key *key,
                            struct arena *arena, struct view *text, struct error *err)
 {
-    struct request request = {resolver, key, false};
     struct answer answer;
-    look_up_schema(request, 0, arena, &answer);
-    /* Probing asks for versions before they are published. That must not fail their events. */
-    if (is_absence(&answer) && answer.speculative)
-        look_up_schema(request, answer.time + 1, arena, &answer);
-
+    look_up_schema((struct request){.resolver = resolver, .key = key}, 0, arena, &answer);
     bool found = answer.status == STATUS_OK && answer.found;
     *text = found ? answer.body : VIEW_NONE;
     if (!found)
@@ -217,25 +330,37 @@ enum status resolver_fetch(struct resolver *resolver, const struct schema_key *k
     return answer.status;
 }
 
+/* For the other versions of a schema. */
 struct search {
-    struct resolver *resolver;
-    const struct schema_key *goal;
-    int64_t goal_seen_at;
+    struct request request; /* For the version in hand. */
+    int64_t seen_at;        /* When that was first found. */
 };
+
+/* Whether the numbering says that `version` was published: 1-2-3 implies 1-0-0, 1-1-0 and 1-2-0 to
+ * 1-2-2. */
+static bool is_implied(struct version version, struct version by)
+{
+    return version.model == by.model && version_compare(version, by) < 0 &&
+           (version.revision == by.revision || !version.addition);
+}
 
 static enum status version_exists(void *context, struct version version, bool *exists,
                                   struct error *err)
 {
     const struct search *search = context;
-    struct schema_key key = key_sibling(search->goal, version);
-    struct request request = {search->resolver, &key, true};
+    struct request request = search->request;
+    struct version goal = request.key->version;
+    struct schema_key key = key_sibling(request.key, version);
+    request.key = &key;
+    if (is_implied(version, goal))
+        request.last_needed = NULL;
     struct answer answer;
     look_up_schema(request, 0, NULL, &answer);
     /* An earlier version shapes the goal's column, and may have been published along with it. */
-    if (is_absence(&answer) && version_compare(version, search->goal->version) < 0)
-        look_up_schema(request, search->goal_seen_at, NULL, &answer);
+    if (is_absence(&answer) && version_compare(version, goal) < 0)
+        look_up_schema(request, search->seen_at, NULL, &answer);
 
-    if (answer.status != STATUS_OK && answer.status != STATUS_BAD_EVENT) {
+    if (is_failure(answer.status)) {
         *err = answer.error;
         return answer.status;
     }
@@ -243,12 +368,26 @@ static enum status version_exists(void *context, struct version version, bool *e
     return STATUS_OK;
 }
 
-static enum status probe(struct resolver *resolver, const struct schema_key *key,
-                         struct versions *found, struct error *err)
+static enum status find_versions(struct request request, struct arena *arena,
+                                 struct versions *found, struct error *err)
 {
-    struct answer goal;
-    look_up_schema((struct request){resolver, key, true}, 0, NULL, &goal);
-    struct search search = {resolver, key, goal.time};
+    const struct schema_key *key = request.key;
+    struct answer answer;
+    look_up_schema(request, 0, NULL, &answer);
+    request.last_needed = answer.origin;
+    struct search search = {request, answer.found_since};
+    const char *name =
+        arena_printf(arena, "%s/%s/%s/%d", key->vendor, key->name, key->format, key->version.model);
+    if (!is_failure(answer.status))
+        cache_get(request.resolver->cache,
+                  &(struct question){view_of(name), 0, ask_for_listing, &request}, arena, &answer);
+    if (answer.status != STATUS_OK) {
+        *err = answer.error;
+        return answer.status;
+    }
+    add_listed(found, answer.body);
+    if (answer.found && versions_have(found, key->version)) /* Or the listing is out of date. */
+        return STATUS_OK;
     return probe_versions((struct prober){version_exists, &search}, key->version, found, err);
 }
 
@@ -256,21 +395,9 @@ enum status resolver_versions(struct resolver *resolver, const struct schema_key
                               struct arena *arena, const struct version **versions, size_t *count,
                               struct error *err)
 {
-    struct request request = {resolver, key, false};
-    const char *name =
-        arena_printf(arena, "%s/%s/%s/%d", key->vendor, key->name, key->format, key->version.model);
-    struct answer listing;
-    cache_get(resolver->cache, &(struct question){view_of(name), 0, ask_for_listing, &request},
-              arena, &listing);
-
+    struct request request = {.resolver = resolver, .key = key, .speculative = true};
     struct versions found = {0};
-    for (size_t at = 0; at < listing.body.len; at += sizeof(struct version))
-        memcpy(vec_next(&found), listing.body.data + at, sizeof(struct version));
-    enum status status = listing.status;
-    if (status != STATUS_OK)
-        *err = listing.error;
-    else if (!listing.found || !versions_have(&found, key->version)) /* Or it is out of date. */
-        status = probe(resolver, key, &found, err);
+    enum status status = find_versions(request, arena, &found, err);
     if (status == STATUS_OK && found.count > REGISTRY_MAX_VERSIONS) {
         status = fail(err, STATUS_SETUP, "the registries claim more than %d versions of iglu:%s/%s",
                       REGISTRY_MAX_VERSIONS, key->vendor, key->name);

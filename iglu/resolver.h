@@ -1,7 +1,8 @@
 /* Finds schemas in registries, in order of priority, and caches the answers.
  *
  * Set-up is single-threaded; look-ups are thread-safe, and threads that want the same thing share
- * one request. A registry that is down is retried, and is then STATUS_RETRY, never absence. */
+ * one request. While a registry is down, its last good answers serve. Where there is none, it is
+ * retried, and is then STATUS_RETRY, never absence. */
 #ifndef IGLU_RESOLVER_H
 #define IGLU_RESOLVER_H
 #include "base/arena.h"
@@ -33,7 +34,9 @@ int64_t resolver_time_to_live(const struct resolver *resolver);
  * that is too large is STATUS_BAD_EVENT. */
 MUST_CHECK enum status resolver_fetch(struct resolver *resolver, const struct schema_key *key,
                                       struct arena *arena, struct view *text, struct error *err);
-/* The versions of `key`'s schema that any registry has, from its model on, in numeric order. */
+/* The versions of `key`'s schema that any registry has, from its model on, in numeric order. A
+ * registry that is down is passed over if it comes after the one that has `key`, does not claim the
+ * vendor, and the others have every version that `key`'s number implies. */
 MUST_CHECK enum status resolver_versions(struct resolver *resolver, const struct schema_key *key,
                                          struct arena *arena, const struct version **versions,
                                          size_t *count, struct error *err);

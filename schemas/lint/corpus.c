@@ -140,10 +140,10 @@ struct corpus_registry {
 };
 
 static enum status serve_schema(struct registry *registry, const struct schema_key *key,
-                                struct buf *text, bool *found, struct error *err)
+                                struct buf *text, enum presence *presence, struct error *err)
 {
     const struct schema_file *file = corpus_find(((struct corpus_registry *)registry)->corpus, key);
-    *found = file != NULL;
+    *presence = file ? SCHEMA_FOUND : SCHEMA_ABSENT;
     if (!file)
         return fail(err, STATUS_OK, "no such file");
     buf_add_view(text, file->doc.text);

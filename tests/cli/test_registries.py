@@ -3,9 +3,11 @@
 import base64
 import json
 import shutil
+import time
 
 import pytest
 
+from support import ticks
 from support.events import uri
 from support.registry import HttpRegistry, Registry
 
@@ -162,6 +164,73 @@ def test_a_registry_that_is_down_is_not_passed_over(ask, registry, other):
     other.stop()
     stderr = ask("1-0-0", "--iglu", other.url, "--iglu", registry.path, code=1).stderr
     assert stderr.count("trying again") == 2 and other.url in stderr
+
+
+@pytest.mark.parametrize("fault", ["stopped", 503, 401])
+@pytest.mark.parametrize("configured", [True, False])
+def test_a_registry_for_other_vendors_may_be_down(
+    ask, registry, http_registry, other, configure, fault, configured
+):
+    publish(registry, "1-0-0", "1-0-1", "1-1-0")
+    other.absent_status = fault
+    if fault == "stopped":
+        other.stop()
+    words = ["--iglu", registry.path, "--iglu", other.url]
+    if configured:
+        ours, theirs = (http_registry.url, 1, ["com.acme"]), (other.url, 0, ["com.snowplow"])
+        words = configure(repository(*ours), repository(*theirs))
+    result = ask("1-1-0", *words)
+    assert merged(result) == ["1-0-0", "1-0-1", "1-1-0"]
+    assert result.stderr.count(other.url) == 1 and "trying again" not in result.stderr
+
+
+def test_a_registry_that_may_hold_a_needed_version_is_waited_for(
+    ask, registry, http_registry, other, configure
+):
+    publish(registry, "1-0-0", "1-0-2")
+    other.stop()
+    both = "--iglu", registry.path, "--iglu", other.url
+    assert "1-0-1" in ask("1-0-2", *both, code=1).stderr
+    # Probing for the first has passed the registry over for the second.
+    said = ask("1-0-0", uri(f"{CLICK}/1-0-1"), *both, code=1).stderr
+    assert "trying again" in said and "no registry has" not in said
+    mirrors = (repository(url, 0, ["com.acme"]) for url in (http_registry.url, other.url))
+    assert other.url in ask("1-0-0", *configure(*mirrors), code=1).stderr
+
+
+@pytest.mark.parametrize(
+    "status, lists, cache_size",
+    [(503, False, 500), (403, False, 500), (503, True, 1), (403, True, 500), (401, True, 500)],
+)
+def test_the_last_good_answers_outlast_the_time_to_live(
+    firn, kafka, registry, http_registry, configure, status, lists, cache_size
+):
+    folder = f"/schemas/{ticks.TICK}/jsonschema/"
+    keys = [registry.add(f"{ticks.TICK}/{v}", {"n": "integer"}) for v in ("1-0-0", "1-0-2")]
+    if lists:
+        http_registry.answers[folder + "1"] = 200, json.dumps(keys).encode()
+    config = configure(repository(http_registry.url), cacheTtl=1, cacheSize=cache_size)
+    topic = kafka.create_topic()
+    loader = firn.start_run(kafka, topic, *config, settings=ticks.QUICK)
+    sent = []
+
+    def load_one():
+        sent.append(len(sent))
+        kafka.produce(topic, [ticks.tick(sent[-1], "1-0-2")])
+        ticks.await_rows(loader, firn.table, len(sent))
+
+    load_one()
+    http_registry.answers.clear()
+    http_registry.failures = [status] * 10_000
+    time.sleep(1)
+    loader.wait_until(lambda: load_one() or "last good answers serve" in loader.stderr)
+    load_one()
+
+    http_registry.failures = []
+    registry.add(f"{ticks.TICK}/1-0-2", {"n": "integer", "added": "string"})
+    loader.wait_until(lambda: load_one() or "added" in json.dumps(firn.describe()["columns"]))
+    assert "trying again" not in loader.stop().stderr
+    assert ticks.loaded(firn) == sent
 
 
 @pytest.mark.parametrize(

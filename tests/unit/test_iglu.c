@@ -35,8 +35,10 @@ TEST(keys_are_safe_in_paths)
 static atomic_int times_asked;
 
 /* Answers with the name that it was asked for, but fails on "down". */
-static void echo(const void *name, struct answer *answer, struct buf *body)
+static void echo(const void *name, const struct answer *previous, struct answer *answer,
+                 struct buf *body)
 {
+    (void)previous;
     times_asked++;
     clock_sleep(5 * MICROS_PER_MILLI);
     answer->status = strcmp(name, "down") ? STATUS_OK : STATUS_RETRY;
