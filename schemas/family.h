@@ -3,10 +3,21 @@
 #ifndef SCHEMAS_FAMILY_H
 #define SCHEMAS_FAMILY_H
 #include "base/json_doc.h"
+#include "base/map.h"
 #include "schemas/placement.h"
 
-struct family {
+#include <pthread.h>
+
+struct families {
     struct resolver *resolver;
+    pthread_mutex_t lock; /* Guards the rest. */
+    struct arena arena;
+    struct map stages; /* By the stage before, the role, and the digest of the next version. */
+    struct map unsuperseding; /* The digests of schemas that have no "$supersedes". */
+};
+
+struct family {
+    struct families *families;
     const struct schema_key *key;   /* Of the version in question. */
     const struct version *versions; /* As resolver_versions gives them. */
     size_t version_count;

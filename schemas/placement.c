@@ -72,7 +72,7 @@ static enum status place(struct family *family, const struct doc *schema, enum r
     return status;
 }
 
-enum status placement_find(struct resolver *resolver, const struct column_rules *rules,
+enum status placement_find(struct families *families, const struct column_rules *rules,
                            const struct schema_key *key, enum role role, struct arena *arena,
                            struct placement *out, struct error *err)
 {
@@ -81,15 +81,15 @@ enum status placement_find(struct resolver *resolver, const struct column_rules 
         return STATUS_OK;
 
     struct arena scratch = ARENA_INIT;
-    struct family family = {.resolver = resolver, .key = key};
+    struct family family = {.families = families, .key = key};
     struct doc schema;
     out->kind = PLACEMENT_ABSENT;
     enum status status = family_read(&family, key->version, &scratch, &schema, err);
     if (status != STATUS_OK || !schema.root)
         goto out;
     out->schema = arena_view(arena, schema.text);
-    status =
-        resolver_versions(resolver, key, &scratch, &family.versions, &family.version_count, err);
+    status = resolver_versions(families->resolver, key, &scratch, &family.versions,
+                               &family.version_count, err);
     if (status != STATUS_OK)
         goto out;
     bool legacy = rules->legacy_mode || matches_any(rules->legacy_columns, key);

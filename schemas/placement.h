@@ -57,10 +57,14 @@ struct placement {
     uint64_t fingerprint;
 };
 
-/* Thread-safe. `out` points into `arena`. With PLACEMENT_ABSENT the status is STATUS_OK, and `err`
- * has each registry's answer. An unusable schema is STATUS_BAD_EVENT; an unusable earlier version
- * is passed over, like a missing one. */
-MUST_CHECK enum status placement_find(struct resolver *resolver, const struct column_rules *rules,
+/* Remembers what the versions of a schema have in common. Thread-safe. Borrows `resolver`. */
+struct families *families_new(struct resolver *resolver);
+void families_free(struct families *families); /* Accepts NULL. */
+
+/* Thread-safe. `out` points into `arena` and `families`. With PLACEMENT_ABSENT the status is
+ * STATUS_OK, and `err` has each registry's answer. An unusable schema is STATUS_BAD_EVENT; an
+ * unusable earlier version is passed over, like a missing one. */
+MUST_CHECK enum status placement_find(struct families *families, const struct column_rules *rules,
                                       const struct schema_key *key, enum role role,
                                       struct arena *arena, struct placement *out,
                                       struct error *err);

@@ -21,6 +21,7 @@ struct planned {
 
 struct planner {
     struct resolver *resolver;
+    struct families *families;
     const struct column_rules *rules;
     _Atomic(const struct field *) columns;
 
@@ -35,6 +36,7 @@ struct planner *planner_new(struct resolver *resolver, const struct column_rules
 {
     struct planner *planner = xcalloc(1, sizeof *planner);
     planner->resolver = resolver;
+    planner->families = families_new(resolver);
     planner->rules = rules;
     pthread_mutex_init(&planner->lock, NULL);
     layout_init(&planner->layout, columns, limits, rules->respect_nullability);
@@ -59,6 +61,7 @@ void planner_free(struct planner *planner)
     vec_release(&planner->all);
     map_release(&planner->current, NULL);
     layout_release(&planner->layout);
+    families_free(planner->families);
     pthread_mutex_destroy(&planner->lock);
     free(planner);
 }
@@ -158,7 +161,7 @@ enum status planner_find(struct planner *planner, const struct schema_key *key, 
 
     struct planned *fresh = xmalloc(sizeof *fresh);
     *fresh = (struct planned){.key = *key, .role = role};
-    status = placement_find(planner->resolver, planner->rules, key, role, &fresh->arena,
+    status = placement_find(planner->families, planner->rules, key, role, &fresh->arena,
                             &fresh->placement, err);
     enum placement_kind kind = fresh->placement.kind;
     if (status == STATUS_OK && kind != PLACEMENT_ABSENT && kind != PLACEMENT_SKIPPED) {

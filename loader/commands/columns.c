@@ -11,6 +11,7 @@ static const char *const role_names[] = {[ROLE_EVENT] = "event", [ROLE_ENTITY] =
 
 struct survey {
     struct resolver *resolver;
+    struct families *families;
     const struct column_rules *rules;
     json_t *schemas;      /* NULL without --json. */
     struct layout *table; /* With --dialect: a new table, that gets the columns. */
@@ -172,7 +173,7 @@ static enum status explain(struct survey *survey, const struct schema_key *key, 
     struct placement placements[ARRAY_LEN(role_names)];
     enum status status = STATUS_OK;
     for (enum role role = ROLE_EVENT; status == STATUS_OK && role <= ROLE_ENTITY; role++) {
-        status = placement_find(survey->resolver, survey->rules, key, role, &arena,
+        status = placement_find(survey->families, survey->rules, key, role, &arena,
                                 &placements[role], err);
         if (status == STATUS_OK && placements[role].kind == PLACEMENT_ABSENT)
             status = STATUS_BAD_EVENT;
@@ -287,6 +288,7 @@ static enum status run(const struct options *options, struct error *err)
         status = parse_argument(arguments->items[i], &criteria[i], err);
     if (status == STATUS_OK)
         status = setup_resolver(options, options->settings.transient_retry, &survey.resolver, err);
+    survey.families = families_new(survey.resolver);
     for (size_t i = 0; status == STATUS_OK && i < arguments->count; i++)
         status = explain_all(&survey, arguments->items[i], &criteria[i], err);
 
@@ -302,6 +304,7 @@ static enum status run(const struct options *options, struct error *err)
     }
     layout_release(&table);
     json_decref(survey.schemas);
+    families_free(survey.families);
     resolver_free(survey.resolver);
     free(criteria);
     return status;

@@ -39,7 +39,7 @@ static void try_version(const struct trial *trial, struct layout *layout,
     struct placement placement;
     struct fit fit;
     /* An unusable schema has its finding already. */
-    if (placement_find(lint->resolver, trial->rules, &file->key, role, &arena, &placement, &err) !=
+    if (placement_find(lint->families, trial->rules, &file->key, role, &arena, &placement, &err) !=
             STATUS_OK ||
         !placement.column)
         goto out;

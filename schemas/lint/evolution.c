@@ -27,7 +27,7 @@ static bool place(struct evolution *evolution, const struct schema_file *file, e
 {
     static const struct column_rules usual = {0};
     struct error err;
-    return placement_find(evolution->lint->resolver, &usual, &file->key, role, &evolution->scratch,
+    return placement_find(evolution->lint->families, &usual, &file->key, role, &evolution->scratch,
                           out, &err) == STATUS_OK;
 }
 

@@ -126,6 +126,7 @@ static void check_file(struct lint *lint, const struct corpus *corpus,
 void lint_corpus(struct lint *lint, const struct corpus *corpus)
 {
     lint->resolver = corpus_resolver(corpus);
+    lint->families = families_new(lint->resolver);
     VEC_EACH (file, &corpus->files)
         if ((*file)->selected)
             check_file(lint, corpus, *file);

@@ -82,6 +82,7 @@ struct finding *lint_report(struct lint *lint, enum check check, const struct sc
 
 void lint_release(struct lint *lint)
 {
+    families_free(lint->families);
     resolver_free(lint->resolver);
     vec_release(&lint->findings);
     arena_release(&lint->arena);

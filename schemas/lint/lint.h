@@ -4,8 +4,8 @@
 #define SCHEMAS_LINT_LINT_H
 #include "base/json_doc.h"
 #include "base/vec.h"
-#include "iglu/resolver.h"
 #include "schemas/lint/checks.h"
+#include "schemas/placement.h"
 
 enum severity { SEVERITY_NOTE, SEVERITY_WARNING, SEVERITY_ERROR };
 
@@ -49,6 +49,7 @@ struct finding {
 struct lint {
     struct arena arena;        /* Lasts as long as the findings. */
     struct resolver *resolver; /* Serves the linted files and their siblings, from memory. */
+    struct families *families;
     VEC(struct finding) findings;
 
     const struct schema_file *last_file; /* Of a finding. */
