@@ -1,3 +1,4 @@
+/* The sources of credentials, in the order that botocore tries them. */
 #include "storage/aws/credentials.h"
 
 #include "base/environment.h"
@@ -40,7 +41,8 @@ static enum status from_own_keys(const struct profile *profile, struct access *o
     const char *key_id = profile_get(profile, "aws_access_key_id");
     const char *command = profile_get(profile, "credential_process");
     const char *secret = profile_get(profile, "aws_secret_access_key");
-    if (key_id || secret)
+    bool prefers_command = command && profile_is_from_config(profile, "aws_access_key_id");
+    if ((key_id || secret) && !prefers_command)
         return take_keys(key_id, secret, profile_get(profile, "aws_session_token"), out, err);
     if (command)
         return aws_ask_process(command, out, err);
@@ -88,12 +90,13 @@ static enum status from_profile(struct arena *arena, const struct profile *profi
 {
     struct aws_role role = {.arn = profile_get(profile, "role_arn"),
                             .session_name = profile_get(profile, "role_session_name"),
-                            .external_id = profile_get(profile, "external_id"),
                             .token_file = profile_get(profile, "web_identity_token_file")};
     struct access source = {0};
     enum status status = STATUS_OK;
     if (role.arn && !role.token_file) {
         role.source = &source;
+        role.external_id = profile_get(profile, "external_id");
+        role.duration_seconds = profile_get(profile, "duration_seconds");
         status = from_source(arena, profile, depth, &source, err);
     }
     if (status == STATUS_OK)
@@ -105,6 +108,28 @@ static enum status from_profile(struct arena *arena, const struct profile *profi
     return status;
 }
 
+static const char *variable_or_setting(const char *variable, const struct profile *profile,
+                                       const char *key)
+{
+    const char *value = environment_get(variable);
+    return value ? value : profile_get(profile, key);
+}
+
+static enum status from_web_identity(const struct profile *profile, const char *token_file,
+                                     struct access *out, struct error *err)
+{
+    struct aws_role role = {
+        .arn = variable_or_setting("AWS_ROLE_ARN", profile, "role_arn"),
+        .session_name = variable_or_setting("AWS_ROLE_SESSION_NAME", profile, "role_session_name"),
+        .token_file = token_file,
+    };
+    if (role.arn)
+        return aws_assume_role(profile, &role, out, err);
+    error_set(err, "the web identity in '%s' has no role to assume", token_file);
+    error_hint(err, "set AWS_ROLE_ARN, or 'role_arn' in the profile");
+    return STATUS_USAGE;
+}
+
 static enum status find(struct arena *arena, struct access *out, struct error *err)
 {
     if (environment_get("AWS_ACCESS_KEY_ID"))
@@ -113,11 +138,12 @@ static enum status find(struct arena *arena, struct access *out, struct error *e
     enum status status = profile_read(arena, NULL, &profile, err);
     if (status != STATUS_OK)
         return status;
-    struct aws_role role = {.arn = environment_get("AWS_ROLE_ARN"),
-                            .session_name = environment_get("AWS_ROLE_SESSION_NAME"),
-                            .token_file = environment_get("AWS_WEB_IDENTITY_TOKEN_FILE")};
-    if (role.arn && role.token_file)
-        return aws_assume_role(&profile, &role, out, err);
+    bool has_source_role =
+        profile_get(&profile, "role_arn") && !profile_get(&profile, "web_identity_token_file");
+    const char *token_file =
+        variable_or_setting("AWS_WEB_IDENTITY_TOKEN_FILE", &profile, "web_identity_token_file");
+    if (token_file && !has_source_role)
+        return from_web_identity(&profile, token_file, out, err);
     if (has_credentials(&profile))
         return from_profile(arena, &profile, 0, out, err);
     if (aws_is_in_container())

@@ -140,6 +140,7 @@ enum status aws_assume_role(const struct profile *profile, const struct aws_role
     add_field(&form, "RoleArn", role->arn);
     add_field(&form, "RoleSessionName", role->session_name ? role->session_name : "firn");
     add_field(&form, "ExternalId", role->external_id);
+    add_field(&form, "DurationSeconds", role->duration_seconds);
     add_field(&form, "WebIdentityToken", token);
     if (status == STATUS_OK)
         status = ask_sts(&talk, profile, role->source, buf_view(&form), err);

@@ -6,7 +6,7 @@
 
 struct aws_role {
     const char *arn;
-    const char *session_name, *external_id; /* Or NULL. */
+    const char *session_name, *external_id, *duration_seconds; /* Or NULL. */
     /* One of these proves the right to it. */
     const char *token_file;
     const struct access *source;

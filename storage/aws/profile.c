@@ -11,6 +11,7 @@ enum { MAX_FILE_BYTES = 1 << 20, MAX_REGION_LEN = 63 };
 /* The newest comes first, and wins. */
 struct profile_setting {
     const char *key, *value;
+    bool is_from_config;
     const struct profile_setting *older;
 };
 
@@ -44,6 +45,7 @@ static void take_text(struct arena *arena, struct view text, bool is_config,
             setting->key = arena_printf(arena, "%s%s%.*s", group ? group : "", group ? "." : "",
                                         VIEW_ARG(view_trim(key)));
             setting->value = arena_string(arena, view_trim(rest));
+            setting->is_from_config = is_config;
             setting->older = profile->settings;
             profile->settings = setting;
             group = group || *setting->value ? group : setting->key;
@@ -70,6 +72,7 @@ static enum status take_file(struct arena *arena, bool is_config, struct profile
 enum status profile_read(struct arena *arena, const char *name, struct profile *out,
                          struct error *err)
 {
+    name = name ? name : environment_get("AWS_DEFAULT_PROFILE");
     name = name ? name : environment_get("AWS_PROFILE");
     *out = (struct profile){.name = name ? name : "default"};
     enum status status = take_file(arena, true, out, err);
@@ -82,13 +85,24 @@ enum status profile_read(struct arena *arena, const char *name, struct profile *
     return STATUS_USAGE;
 }
 
+static const struct profile_setting *find_setting(const struct profile *profile, const char *key)
+{
+    const struct profile_setting *setting = profile->settings;
+    while (setting && strcasecmp(setting->key, key) != 0)
+        setting = setting->older;
+    return setting;
+}
+
 const char *profile_get(const struct profile *profile, const char *key)
 {
-    for (const struct profile_setting *setting = profile->settings; setting;
-         setting = setting->older)
-        if (!strcasecmp(setting->key, key))
-            return *setting->value ? setting->value : NULL;
-    return NULL;
+    const struct profile_setting *setting = find_setting(profile, key);
+    return setting && *setting->value ? setting->value : NULL;
+}
+
+bool profile_is_from_config(const struct profile *profile, const char *key)
+{
+    const struct profile_setting *setting = find_setting(profile, key);
+    return setting && setting->is_from_config;
 }
 
 static const char *first_of(const char *variable, const char *other_variable,

@@ -113,6 +113,40 @@ def test_a_web_identity_is_exchanged(firn, cloud):
     assert cloud.requests[-1].headers["x-amz-security-token"] == "token-of-ROLE1"
 
 
+def test_a_profiles_role_outranks_a_web_identity_and_its_keys_do_not(firn, cloud):
+    forms = play_sts(cloud)
+    (firn.folder / "jwt").write_text("pod")
+    write_aws_file(
+        firn,
+        "config",
+        "[profile other]\nrole_arn = theirs\nsource_profile = pod\nduration_seconds = 900\n"
+        "[profile pod]\nrole_arn = pods\nweb_identity_token_file = jwt\n"
+        "[profile keys]\naws_access_key_id = KEYS\naws_secret_access_key = hunter2\n",
+    )
+
+    def roles(**env):
+        forms.clear()
+        assert load(firn, cloud, **env) == [f"ROLE{len(forms)}"] * 2
+        return [form["RoleArn"] for form in forms]
+
+    identity = {"AWS_ROLE_ARN": ROLE, "AWS_WEB_IDENTITY_TOKEN_FILE": "jwt"}
+    assert roles(AWS_PROFILE="other", **identity) == ["pods", "theirs"]
+    assert forms[1]["DurationSeconds"] == "900"
+    assert roles(AWS_DEFAULT_PROFILE="other", **identity) == ["pods", "theirs"]
+    assert roles(AWS_PROFILE="keys", **identity) == [ROLE]
+    assert roles(AWS_PROFILE="pod", AWS_ROLE_ARN=ROLE) == [ROLE]
+    assert "has no role" in load(firn, cloud, 2, AWS_WEB_IDENTITY_TOKEN_FILE="jwt")
+
+
+def test_a_process_ranks_between_the_keys_of_the_two_files(firn, cloud):
+    (firn.folder / "keys").write_text(json.dumps(keys("PROCESS")))
+    static = "[default]\naws_access_key_id = KEYS\naws_secret_access_key = hunter2\n"
+    write_aws_file(firn, "config", static + "credential_process = cat keys\n")
+    assert load(firn, cloud) == ["PROCESS"] * 2
+    write_aws_file(firn, "credentials", static)
+    assert load(firn, cloud) == ["KEYS"] * 2
+
+
 def test_a_containers_keys_are_renewed_when_they_expire_or_are_refused(firn, cloud):
     (firn.folder / "token").write_text("pod\n")
     firn.env["AWS_CONTAINER_CREDENTIALS_FULL_URI"] = f"{cloud.url}/keys"
