@@ -79,6 +79,17 @@ struct view uri_comparable(const char *where);
 
 enum addressing { ADDRESSING_USUAL, ADDRESSING_PATH, ADDRESSING_HOST };
 
+/* The requests that carry an object's bytes. */
+enum transfer {
+    TRANSFER_NONE,
+    TRANSFER_CREATE, /* A whole object, or the start of an upload in parts. */
+    TRANSFER_PART,
+    TRANSFER_READ,
+    TRANSFERS,
+};
+
+enum { MAX_TRANSFER_HEADERS = 6 };
+
 /* For buckets. What is left zero comes from the environment. Strings are copied. */
 struct store_options {
     const char *endpoint; /* An http or https URL. */
@@ -87,6 +98,8 @@ struct store_options {
     access_source *fetch_access; /* Called at first use, before expiry, and after a refusal. */
     void *access_context;        /* Must outlive the store. */
     struct retry_policy retry;   /* Only its delay and attempts are used. */
+    /* As "name: value", for encryption and the like. Unused places are NULL. */
+    const char *headers[TRANSFERS][MAX_TRANSFER_HEADERS];
 };
 
 /* `where` is a path, or a file:, s3:, s3a: or gs: URI; another scheme is STATUS_USAGE. Contacts

@@ -19,6 +19,7 @@ struct bucket {
     struct http_client *http;
     const char *endpoint;        /* With no slash at the end; NULL for the cloud's own. */
     struct access_cache *access; /* NULL if requests are anonymous. */
+    const char *headers[TRANSFERS][MAX_TRANSFER_HEADERS];
     atomic_bool honours_conditions;
     atomic_size_t held_bytes; /* By uploads. */
     void *own;                /* The API's. */
@@ -27,8 +28,9 @@ struct bucket {
 /* One request and its answer. */
 struct call {
     const char *method;
-    const char *target;     /* What the API makes a URL of. */
-    const char *headers[4]; /* Up to a NULL. */
+    const char *target;                            /* What the API makes a URL of. */
+    const char *headers[4 + MAX_TRANSFER_HEADERS]; /* Up to a NULL. */
+    enum transfer transfer;                        /* Chooses the headers that the bucket adds. */
     struct view body;
     size_t max_bytes;       /* Of the answer, if that may be large. */
     long expected[3];       /* Codes beyond 2xx that are no failure. */

@@ -125,7 +125,10 @@ static enum status get_once(struct bucket *bucket, const char *key, struct range
                             struct buf *out, bool *found, struct error *err)
 {
     char *name = bucket_name_of(bucket, key);
-    struct call call = {.method = "GET", .max_bytes = MAX_OBJECT_BYTES, .expected = {404}};
+    struct call call = {.method = "GET",
+                        .transfer = TRANSFER_READ,
+                        .max_bytes = MAX_OBJECT_BYTES,
+                        .expected = {404}};
     bucket->api->prepare_get(bucket, name, range.stamp, &call);
     if (range.len) {
         call_add_header(&call, arena_printf(&call.arena, "range: bytes=%" PRIu64 "-%" PRIu64,
@@ -303,6 +306,10 @@ enum status bucket_open(const char *where, const struct store_options *options, 
         .http = http_client_new(MAX_CONNECTIONS),
         .endpoint = options->endpoint,
     };
+    for (enum transfer transfer = 0; transfer < TRANSFERS; transfer++)
+        for (size_t i = 0; i < MAX_TRANSFER_HEADERS && options->headers[transfer][i]; i++)
+            bucket->headers[transfer][i] =
+                arena_string(&bucket->arena, view_of(options->headers[transfer][i]));
     if (options->fetch_access)
         bucket->access = access_cache_new(options->fetch_access, options->access_context);
     enum status status = take_uri(bucket, where, err);

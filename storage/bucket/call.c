@@ -84,6 +84,9 @@ static enum status send_once(struct bucket *bucket, struct call *call, struct re
 enum status call_send(struct bucket *bucket, struct call *call, struct error *err)
 {
     struct refusal first = {0}, second = {0};
+    const char *const *extra = bucket->headers[call->transfer];
+    for (size_t i = 0; i < MAX_TRANSFER_HEADERS && extra[i]; i++)
+        call_add_header(call, extra[i]);
     enum status status = send_once(bucket, call, &first, err);
     if (status != STATUS_OK && (first.access_is_stale || first.is_redirected))
         status = send_once(bucket, call, &second, err);

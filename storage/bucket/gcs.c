@@ -108,7 +108,10 @@ static enum status gcs_put(struct bucket *bucket, const char *name, struct view 
     buf_add_view(&form, body);
     buf_printf(&form, "\r\n--%s--\r\n", boundary.text);
 
-    struct call call = {.method = "POST", .body = buf_view(&form), .permission = TO_WRITE};
+    struct call call = {.method = "POST",
+                        .transfer = TRANSFER_CREATE,
+                        .body = buf_view(&form),
+                        .permission = TO_WRITE};
     aim_upload(bucket, &call, name,
                tag ? "uploadType=multipart&ifGenerationMatch=0" : "uploadType=multipart");
     call_add_header(&call, arena_printf(&call.arena, "content-type: multipart/related; boundary=%s",
@@ -224,6 +227,7 @@ static enum status gcs_begin(struct bucket *bucket, struct session *session, str
 {
     struct call call = {
         .method = "POST",
+        .transfer = TRANSFER_CREATE,
         .headers = {"content-type: application/json", "x-upload-content-type: " BINARY},
         .body = VIEW("{}"),
         .permission = TO_WRITE};
@@ -243,6 +247,7 @@ static enum status put_range(struct bucket *bucket, struct session *session, str
                              bool is_last, uint64_t *stored, bool *is_done, struct error *err)
 {
     struct call call = {.method = "PUT",
+                        .transfer = TRANSFER_PART,
                         .target = session->id,
                         .headers = {"content-type: " BINARY},
                         .body = bytes,

@@ -157,8 +157,11 @@ static void aim(struct call *call, const char *name, const char *query)
 static enum status s3_put(struct bucket *bucket, const char *name, struct view body,
                           const char *tag, struct error *err)
 {
-    struct call call = {
-        .method = "PUT", .headers = {BINARY}, .body = body, .permission = "s3:PutObject"};
+    struct call call = {.method = "PUT",
+                        .headers = {BINARY},
+                        .transfer = TRANSFER_CREATE,
+                        .body = body,
+                        .permission = "s3:PutObject"};
     aim(&call, name, "");
     if (tag) {
         call_add_header(&call, "if-none-match: *");
@@ -195,7 +198,10 @@ static const char *stamp_of(struct arena *arena, struct view etag)
 static enum status s3_look(struct bucket *bucket, const char *name, struct arena *arena,
                            struct sighting *out, struct error *err)
 {
-    struct call call = {.method = "GET", .headers = {"range: bytes=0-0"}, .expected = {404, 416}};
+    struct call call = {.method = "GET",
+                        .headers = {"range: bytes=0-0"},
+                        .transfer = TRANSFER_READ,
+                        .expected = {404, 416}};
     s3_prepare_get(bucket, name, NULL, &call);
     enum status status = call_send(bucket, &call, err);
     if (status == STATUS_OK && call.response.code != 404) {
@@ -284,8 +290,11 @@ static enum status s3_remove(struct bucket *bucket, const char *name, struct err
 
 static enum status s3_begin(struct bucket *bucket, struct session *session, struct error *err)
 {
-    struct call call = {
-        .method = "POST", .headers = {BINARY}, .body = VIEW(""), .permission = "s3:PutObject"};
+    struct call call = {.method = "POST",
+                        .headers = {BINARY},
+                        .transfer = TRANSFER_CREATE,
+                        .body = VIEW(""),
+                        .permission = "s3:PutObject"};
     aim(&call, session->name, "?uploads=");
     enum status status = call_send(bucket, &call, err);
     const char *id =
@@ -323,8 +332,11 @@ static enum status s3_send(struct bucket *bucket, struct session *session, struc
                            bool is_last, struct error *err)
 {
     size_t number = session->sent_parts + 1, noted = session->notes.len;
-    struct call call = {
-        .method = "PUT", .headers = {BINARY}, .body = part, .permission = "s3:PutObject"};
+    struct call call = {.method = "PUT",
+                        .headers = {BINARY},
+                        .transfer = TRANSFER_PART,
+                        .body = part,
+                        .permission = "s3:PutObject"};
     aim(&call, session->name, arena_printf(&call.arena, "%s&partNumber=%zu", session->id, number));
     enum status status = call_send(bucket, &call, err);
     if (status == STATUS_OK)

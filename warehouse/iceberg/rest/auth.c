@@ -70,11 +70,13 @@ static enum status read_grant(const struct http_response *response, int64_t aske
 static enum status fetch_token(void *context, struct access *out, struct error *err)
 {
     const struct auth *auth = context;
+    struct arena arena = ARENA_INIT;
     struct buf text = BUF_INIT;
     struct http_response response = {0};
     struct http_request request = {
         .url = auth->token_url,
-        .headers = (const char *[]){"content-type: application/x-www-form-urlencoded", NULL},
+        .headers = properties_headers(auth->properties, "application/x-www-form-urlencoded", false,
+                                      &arena),
         .timeout_micros = TOKEN_TIMEOUT,
         .max_bytes = MAX_GRANT_BYTES,
     };
@@ -91,6 +93,7 @@ static enum status fetch_token(void *context, struct access *out, struct error *
     }
     buf_release(&response.body);
     buf_release(&text);
+    arena_release(&arena);
     return status;
 }
 
@@ -165,15 +168,20 @@ void auth_free(struct auth *auth)
     free(auth);
 }
 
-static const char *const *with_bearer(struct arena *arena, const char *const *headers,
-                                      struct view token)
+/* Puts a bearer's token, or nothing if it is NULL, in place of any authorization among the headers.
+ * One from the options may be meant for the token endpoint, and servers refuse two. */
+static const char *const *with_authorization(struct arena *arena, const char *const *headers,
+                                             const char *token)
 {
     size_t count = 0;
     while (headers[count])
         count++;
-    const char **all = arena_new(arena, const char *, count + 2);
-    all[0] = arena_printf(arena, "authorization: Bearer %.*s", VIEW_ARG(token));
-    memcpy(all + 1, headers, (count + 1) * sizeof *all);
+    const char **all = arena_new(arena, const char *, count + 2), **next = all;
+    if (token)
+        *next++ = arena_printf(arena, "authorization: Bearer %s", token);
+    for (; *headers; headers++)
+        if (strncasecmp(*headers, "authorization:", strlen("authorization:")) != 0)
+            *next++ = *headers;
     return all;
 }
 
@@ -191,12 +199,13 @@ static enum status send_once(struct auth *auth, const char *method, struct http_
         .region = auth->region,
         .method = method,
         .url = request.url,
-        .headers = request.headers,
+        .headers = with_authorization(&arena, request.headers, NULL),
         .body = body,
         .time = clock_now(),
     };
-    request.headers = auth->service ? aws_sign(&arena, &to_sign, &access)
-                                    : with_bearer(&arena, request.headers, buf_view(&access.token));
+    request.headers = auth->service
+                          ? aws_sign(&arena, &to_sign, &access)
+                          : with_authorization(&arena, request.headers, buf_string(&access.token));
     status = http_send(auth->http, method, &request, body, response, err);
     /* AWS answers an expired key with 403. */
     *is_refused = status == STATUS_OK && (code_is_unauthenticated(response->code) ||

@@ -5,10 +5,6 @@
 #include "warehouse/iceberg/rest/auth.h"
 #include "warehouse/iceberg/rest/properties.h"
 
-#include <strings.h>
-
-#define DELEGATION_HEADER "x-iceberg-access-delegation"
-
 enum {
     MAX_CONNECTIONS = 4,
     MAX_ANSWER_BYTES = 1 << 30,
@@ -25,37 +21,6 @@ struct catalog_client {
     const char *shown; /* The same, for messages. */
     const char *root;  /* What a call's path follows. */
 };
-
-static bool is_one_line(const char *text)
-{
-    return text && !strpbrk(text, "\r\n");
-}
-
-static const char *const *headers_of(struct arena *arena, json_t *properties,
-                                     struct catalog_call call)
-{
-    const char **headers = arena_new(arena, const char *, json_object_size(properties) + 3), *key;
-    const char *delegation = "vended-credentials";
-    size_t count = 0;
-    json_t *value;
-    json_object_foreach (properties, key, value) {
-        struct view name = view_of(key);
-        const char *text = json_string_value(value);
-        if (!view_skip(&name, VIEW("header.")) || !is_one_line(key) || !is_one_line(text) ||
-            !strcasecmp(name.data, "content-type"))
-            continue;
-        if (!strcasecmp(name.data, DELEGATION_HEADER))
-            delegation = text;
-        else if (*text)
-            headers[count++] = arena_printf(arena, "%s: %s", name.data, text);
-    }
-    if (call.wants_credentials && *delegation)
-        headers[count++] = arena_printf(arena, DELEGATION_HEADER ": %s", delegation);
-    if (call.body)
-        headers[count++] = "content-type: application/json";
-    headers[count] = NULL;
-    return headers;
-}
 
 static enum status judge(const struct catalog_answer *answer, struct error *err)
 {
@@ -86,7 +51,8 @@ enum status catalog_call(struct catalog_client *client, struct catalog_call call
     millis = millis > 0 ? MIN(millis, LONGEST_TIMEOUT_MILLIS) : USUAL_TIMEOUT_MILLIS;
     struct http_request request = {
         .url = arena_printf(&arena, "%s/%s", client->root, call.path),
-        .headers = headers_of(&arena, client->properties, call),
+        .headers = properties_headers(client->properties, body ? "application/json" : NULL,
+                                      call.wants_credentials, &arena),
         .timeout_micros = millis * MICROS_PER_MILLI,
         .max_bytes = MAX_ANSWER_BYTES,
     };
@@ -146,6 +112,7 @@ static enum status take_options(struct catalog_client *client,
             return fail(err, STATUS_USAGE, "the catalog's option '%s' is not one line of UTF-8",
                         given.key);
     }
+    properties_warn_of_unknown(client->properties);
     return STATUS_OK;
 }
 

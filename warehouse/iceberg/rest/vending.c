@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "warehouse/iceberg/metadata.h"
+#include "warehouse/iceberg/rest/file_headers.h"
 #include "warehouse/iceberg/rest/properties.h"
 
 /* For credentials that do not say when they expire. AWS issues none for less. */
@@ -116,7 +117,13 @@ enum status vending_open_store(struct vending *vending, struct retry_policy retr
         .access_context = vending,
         .retry = retry,
     };
-    status = store_open_with(vending->location, &options, out, err);
+    struct arena arena = ARENA_INIT;
+    properties_warn_of_demands(properties);
+    status = is_on_gcs(vending) ? file_headers_for_gcs(properties, &arena, &options, err)
+                                : file_headers_for_s3(properties, &arena, &options, err);
+    if (status == STATUS_OK)
+        status = store_open_with(vending->location, &options, out, err);
+    arena_release(&arena);
     access_release(&access);
     json_decref(properties);
     return status;
