@@ -128,8 +128,9 @@ static bool next_source(struct round *round)
     size_t count = request->resolver->sources.count;
     round->is_past_needed |= round->source && round->source == request->last_needed;
     while (round->step < 2 * count) {
-        bool wants_preferred = round->step < count;
-        round->source = &request->resolver->sources.items[round->step++ % count];
+        size_t step = round->step++;
+        bool wants_preferred = step < count;
+        round->source = &request->resolver->sources.items[wants_preferred ? step : step - count];
         bool claims = claims_vendor(round->source, request->key);
         round->is_optional = round->is_past_needed && !claims;
         if ((claims || !round->source->configured.uri) == wants_preferred)
