@@ -1,5 +1,6 @@
 """A Delta table's log over time: checkpoints, clean-up, restores and vacuums."""
 
+import json
 import os
 import shutil
 import signal
@@ -70,6 +71,74 @@ def test_the_log_is_cleaned_up_by_age_up_to_a_checkpoint(firn):
     for hint in ('{"version":1}', '{"version":99}', "{"):
         (firn.table / "_delta_log/_last_checkpoint").write_text(hint)
         assert firn.column("txn_id") == [*range(1, 7)]
+
+
+def test_a_protected_log_is_cleaned_up_only_as_a_whole(firn):
+    load(firn, 1, 2, 3)
+    boundary = {"delta.requireCheckpointProtectionBeforeVersion": "4"}
+    delta.alter(firn.table, properties=boundary, protocol=delta.featuring("checkpointProtection"))
+    age_log(firn, 31, before_version=4)
+    load(firn, 4)
+    assert (delta.versions(firn.table)[0], delta.checkpoints(firn.table)) == (0, [2, 5])
+    age_log(firn, 31, before_version=6)
+    load(firn, 5, 6)
+    assert (delta.versions(firn.table)[0], delta.checkpoints(firn.table)) == (5, [5, 7])
+    assert loaded(firn) == [*range(1, 7)]
+
+
+def test_a_large_checkpoint_is_written_less_often(firn):
+    firn.load([enriched()], *DELTA)
+    [add] = delta.actions(firn.table, "add")
+    gone = (delta.removal(add | {"path": os.urandom(500).hex()}) for _ in range(1500))
+    delta.append_commit(firn.table, *gone)
+    for commits in (8, 12, 12):
+        for _ in range(commits):
+            delta.append_commit(firn.table)
+        firn.load([enriched()])
+    assert delta.checkpoints(firn.table) == [11, 37]
+
+
+def test_a_kept_version_that_is_yet_to_come_expires_nothing(firn):
+    load(firn, 1, 2)
+    upkeep(firn, "optimize")
+    delta.append_commit(firn.table, {"txn": {"appId": "firn-oldest-kept-version", "version": 99}})
+    assert upkeep(firn, "vacuum").json["files"] == []
+    assert firn.column("txn_id", "--as-of", 1) == [1]
+    assert len(firn.history()["commits"]) == firn.describe()["commits"] == 4
+
+
+def test_impossible_counts_are_taken_as_unknown(firn):
+    load(firn, 1, 2)
+    largest = {"size": 2**63 - 1, "stats": json.dumps({"numRecords": 2**63 - 1})}
+    delta.append_commit(
+        firn.table, *({"add": a | largest} for a in delta.actions(firn.table, "add"))
+    )
+    assert firn.history()["commits"][-1]["added_rows"] == firn.describe()["rows"] == 0
+    assert loaded(firn) == [1, 2]
+    (firn.table / f"_delta_log/{2**63 - 1:020}.json").write_text("{}")
+    assert "has an impossible version" in firn.load([enriched()], code=1).stderr
+
+
+def test_a_sidecar_without_a_size_is_read(firn):
+    load(firn, 1, 2)
+    (sidecars := firn.table / "_delta_log/_sidecars").mkdir()
+    checkpoint_file(firn, 2).rename(sidecars / "a.parquet")
+    lines = [{kind: delta.actions(firn.table, kind)[-1]} for kind in ("protocol", "metaData")]
+    lines.append({"sidecar": {"path": "a.parquet"}})
+    top = firn.table / f"_delta_log/{2:020}.checkpoint.80a083e8-7026-4e79-81be-64bd76c43a11.json"
+    top.write_text("\n".join(map(json.dumps, lines)))
+    assert loaded(firn) == [1, 2]
+
+
+def test_a_wrong_highest_column_id_gives_no_id_twice(firn):
+    firn.load([enriched()], *DELTA, settings=with_properties(**{"columnMapping.mode": "id"}))
+    event = enriched({"schema": firn.registry.add("a/b/1-0-0", {"n": "integer"}), "data": {"n": 1}})
+    delta.alter(firn.table, properties={"delta.columnMapping.maxColumnId": str(2**63 - 1)})
+    assert "leaves no ids" in firn.load([event], code=1).stderr
+    delta.alter(firn.table, properties={"delta.columnMapping.maxColumnId": "1"})
+    firn.load([event])
+    ids = [field["metadata"]["delta.columnMapping.id"] for field in delta.schema_fields(firn.table)]
+    assert len(ids) == len(set(ids))
 
 
 def test_a_writer_that_wins_a_name_which_was_freed_does_not_report_success(firn, commit_fault):

@@ -198,6 +198,19 @@ def test_spark_sees_the_liquid_clustering(firn, delta):
     assert delta.numbers() == [*range(600)]
 
 
+def test_dropping_a_feature_as_the_hint_says_lets_firn_write(firn, delta):
+    firn.load(ticks(2), "--format", "delta")
+    delta.sql(f"ALTER TABLE TABLE_NAME SET {properties({'delta.enableRowTracking': 'true'})}")
+    assert "DROP FEATURE" in firn.load(ticks(2, 4), code=1).stderr
+    delta.sql("ALTER TABLE TABLE_NAME DROP FEATURE rowTracking")
+    [detail] = delta.sql("DESCRIBE DETAIL TABLE_NAME")
+    assert "checkpointProtection" in detail["tableFeatures"]
+    firn.load(ticks(2, 4))
+    firn("optimize", "--table", firn.table)
+    firn(*VACUUM, "--table", firn.table)
+    assert delta.numbers() == loaded(firn) == [*range(4)]
+
+
 def test_an_equality_delete_takes_only_older_rows(firn, spark, iceberg):
     firn.load(ticks(3), "--partition-by", "none")
     spark.delete_equal(iceberg.name, "event_id", event_id(1))

@@ -139,7 +139,7 @@ static enum status read_json(struct store *store, const char *key, delta_visitor
                              void *context, struct error *err)
 {
     json_t *actions;
-    enum status status = delta_log_probe(store, key, &actions, err);
+    enum status status = delta_log_probe(store, key, COMMIT_WHOLE, &actions, err);
     if (status == STATUS_OK && !actions)
         status = delta_log_missing(key, err);
     for (size_t i = 0; status == STATUS_OK && i < json_array_size(actions); i++)

@@ -9,6 +9,16 @@
 
 #include <inttypes.h>
 
+static int64_t highest_id(const struct field *field)
+{
+    int64_t highest = field->id;
+    for (size_t i = 0; i < field->child_count; i++) {
+        int64_t below = highest_id(field->children[i]);
+        highest = MAX(highest, below);
+    }
+    return highest;
+}
+
 enum status delta_try_columns(struct lake *lake, const struct field *columns, bool *unsure,
                               struct error *err)
 {
@@ -18,6 +28,12 @@ enum status delta_try_columns(struct lake *lake, const struct field *columns, bo
     if (is_mapped && last_id < 0)
         return fail(err, STATUS_FATAL,
                     "it maps its columns, but lacks '" PROPERTY_LAST_COLUMN_ID "'");
+    /* An id that is given twice would make readers mix two columns up. */
+    int64_t highest = highest_id(lake->columns);
+    last_id = MAX(last_id, highest);
+    if (is_mapped && last_id > INT32_MAX / 2)
+        return fail(err, STATUS_FATAL,
+                    "its '" PROPERTY_LAST_COLUMN_ID "' leaves no ids for new columns");
 
     json_t *schema = delta_schema_of(&table->snapshot);
     enum status status =
@@ -150,6 +166,34 @@ static json_t *begin(const struct delta *table, const struct proposal *proposal)
     return actions;
 }
 
+/* Takes over `body`. */
+static enum status encode_file(const char *kind, json_t *body, struct buf *text, struct error *err)
+{
+    json_t *action = xcheck(json_pack("{s:o}", kind, body));
+    enum status status = delta_action_encode(action, text, err);
+    json_decref(action);
+    return status;
+}
+
+static enum status encode_files(const struct delta *table, const struct proposal *proposal,
+                                struct buf *text, struct error *err)
+{
+    enum status status = STATUS_OK;
+    for (size_t i = 0; status == STATUS_OK && i < proposal->removed_count; i++) {
+        json_t *add = xcheck(json_loads(proposal->removed[i]->entry, JSON_ALLOW_NUL, NULL));
+        status = encode_file("remove", delta_remove_of(add, proposal->kind != CHANGE_REARRANGE),
+                             text, err);
+        json_decref(add);
+    }
+    VEC_EACH (file, proposal->added) {
+        if (status == STATUS_OK)
+            status = check_added(table, proposal, *file, err);
+        if (status == STATUS_OK)
+            status = encode_file("add", add_of(table, proposal, *file), text, err);
+    }
+    return status;
+}
+
 enum status delta_try_commit(struct lake *lake, const struct proposal *proposal, bool *unsure,
                              struct error *err)
 {
@@ -159,24 +203,18 @@ enum status delta_try_commit(struct lake *lake, const struct proposal *proposal,
     enum status status = proposal->kind == CHANGE_RESTORE
                              ? delta_plan_restore(table, proposal->restores, actions, err)
                              : STATUS_OK;
-    for (size_t i = 0; i < proposal->removed_count; i++) {
-        json_t *add = xcheck(json_loads(proposal->removed[i]->entry, JSON_ALLOW_NUL, NULL));
-        delta_action_add(actions, "remove",
-                         delta_remove_of(add, proposal->kind != CHANGE_REARRANGE));
-        json_decref(add);
-    }
-    if (status == STATUS_OK && delta_action_find(actions, "remove"))
+    if (status == STATUS_OK && (proposal->removed_count || delta_action_find(actions, "remove")))
         status = check_may_remove(lake, proposal->kind, err);
-    VEC_EACH (file, proposal->added) {
-        if (status == STATUS_OK)
-            status = check_added(table, proposal, *file, err);
-        if (status == STATUS_OK)
-            delta_action_add(actions, "add", add_of(table, proposal, *file));
+    struct buf text = BUF_INIT;
+    if (status == STATUS_OK)
+        status = delta_encode(table, actions, &text, err);
+    if (status == STATUS_OK)
+        status = encode_files(table, proposal, &text, err);
+    if (status == STATUS_OK) {
+        table->attempted_version = table->snapshot.version + 1;
+        status = delta_try_encoded(table, actions, buf_view(&text), unsure, err);
     }
-    if (status != STATUS_OK) {
-        json_decref(actions);
-        return status;
-    }
-    table->attempted_version = table->snapshot.version + 1;
-    return delta_try(table, actions, unsure, err);
+    buf_release(&text);
+    json_decref(actions);
+    return status;
 }

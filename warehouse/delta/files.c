@@ -69,7 +69,7 @@ static enum status gather(void *context, json_t *action, struct error *err)
     char *remove = json_take_text(delta_remove_of(add, true));
     struct live_file file = {
         .path = arena_string(arena, view_of(member_text(add, "path"))),
-        .size_bytes = member_number(add, "size", -1),
+        .size_bytes = delta_member_count(add, "size"),
         .row_count = delta_statistics_rows(statistics),
         .added_at = delta_member_time(add, "modificationTime"),
         .is_clustered = delta_is_clustered(add, &gatherer->lake->clustering.keys),

@@ -67,6 +67,10 @@ enum status delta_log_list(struct store *store, int64_t from, struct delta_listi
     struct delta_key after = delta_log_key(from, "");
     enum status status = store->ops->walk(store, DELTA_LOG, after.text, add_to_listing, out, err);
     vec_sort(out, by_key);
+    if (status == STATUS_OK && out->count && vec_last(out)->version > INT64_MAX / 2) {
+        status = fail(err, STATUS_FATAL, "'%s' has an impossible version", vec_last(out)->key);
+        error_hint(err, "move that file out of the log");
+    }
     return status;
 }
 
@@ -94,27 +98,37 @@ json_t *delta_listing_checkpoint(const struct delta_listing *listing,
     return NULL;
 }
 
-static enum status parse_actions(struct view text, json_t *out, struct error *err)
+static enum status parse_actions(struct view text, enum commit_part part, json_t *out,
+                                 struct error *err)
 {
+    if (!view_trim(text).len)
+        return fail(err, STATUS_FATAL, "it is empty");
     struct view line;
     for (size_t number = 1; view_split(&text, '\n', &line); number++) {
         if (!view_trim(line).len)
             continue;
         json_t *action = json_loadb(line.data, line.len, JSON_ALLOW_NUL, NULL);
-        if (json_array_append_new(out, action) || !json_is_object(action))
+        bool is_object = json_is_object(action), is_info = json_object_get(action, "commitInfo");
+        if (part == COMMIT_WHOLE || !delta_action_file(action))
+            json_array_append(out, action);
+        json_decref(action);
+        if (!is_object)
             return fail(err, STATUS_FATAL, "line %zu is not a JSON object", number);
+        if (is_info && part == COMMIT_INFO)
+            break;
     }
-    return json_array_size(out) ? STATUS_OK : fail(err, STATUS_FATAL, "it is empty");
+    return STATUS_OK;
 }
 
-enum status delta_log_probe(struct store *store, const char *key, json_t **out, struct error *err)
+enum status delta_log_probe(struct store *store, const char *key, enum commit_part part,
+                            json_t **out, struct error *err)
 {
     struct buf text = BUF_INIT;
     json_t *actions = json_array();
     bool found;
     enum status status = store->ops->read(store, key, &text, &found, err);
     if (status == STATUS_OK && found) {
-        status = parse_actions(buf_view(&text), actions, err);
+        status = parse_actions(buf_view(&text), part, actions, err);
         if (status != STATUS_OK) {
             error_prefix(err, "'%s' is damaged", key);
             error_hint(err, "restore that file from a backup");
@@ -133,10 +147,11 @@ enum status delta_log_missing(const char *key, struct error *err)
     return STATUS_FATAL;
 }
 
-enum status delta_log_read(struct store *store, int64_t version, json_t **out, struct error *err)
+enum status delta_log_read(struct store *store, int64_t version, enum commit_part part,
+                           json_t **out, struct error *err)
 {
     struct delta_key key = delta_log_key(version, DELTA_COMMIT);
-    enum status status = delta_log_probe(store, key.text, out, err);
+    enum status status = delta_log_probe(store, key.text, part, out, err);
     return status != STATUS_OK || *out ? status : delta_log_missing(key.text, err);
 }
 
@@ -146,21 +161,12 @@ static int add_text(const char *text, size_t len, void *out)
     return 0;
 }
 
-enum status delta_log_write(struct store *store, int64_t version, const json_t *actions,
-                            struct error *err)
+enum status delta_action_encode(const json_t *action, struct buf *out, struct error *err)
 {
-    struct buf text = BUF_INIT;
-    enum status status = STATUS_OK;
-    for (size_t i = 0; status == STATUS_OK && i < json_array_size(actions); i++) {
-        if (json_dump_callback(json_array_get(actions, i), add_text, &text, JSON_COMPACT))
-            status = fail(err, STATUS_FATAL, "a value for its log is not UTF-8");
-        buf_add_char(&text, '\n');
-    }
-    struct delta_key key = delta_log_key(version, DELTA_COMMIT);
-    if (status == STATUS_OK)
-        status = store->ops->create(store, key.text, buf_view(&text), err);
-    buf_release(&text);
-    return status;
+    if (json_dump_callback(action, add_text, out, JSON_COMPACT))
+        return fail(err, STATUS_FATAL, "a value for its log is not UTF-8");
+    buf_add_char(out, '\n');
+    return STATUS_OK;
 }
 
 static json_t *body_of(const json_t *action, const char *kind)
@@ -192,6 +198,12 @@ int64_t delta_member_time(const json_t *object, const char *key)
 {
     int64_t millis = member_number(object, key, 0);
     return millis > 0 && millis < INT64_MAX / MICROS_PER_SECOND ? millis * MICROS_PER_MILLI : 0;
+}
+
+int64_t delta_member_count(const json_t *object, const char *key)
+{
+    int64_t count = member_number(object, key, -1);
+    return delta_is_plausible(count) ? count : -1;
 }
 
 json_t *json_as_string(json_t *value)

@@ -42,16 +42,23 @@ void delta_listing_release(struct delta_listing *listing);
 json_t *delta_listing_checkpoint(const struct delta_listing *listing,
                                  const struct delta_log_file *last);
 
+/* How much of a commit to read. The actions on files are most of it, and may be very many. */
+enum commit_part {
+    COMMIT_WHOLE,
+    COMMIT_WITHOUT_FILES,
+    COMMIT_INFO, /* Only its commitInfo is certain to be there. */
+};
+
 /* Each gives a new array of actions. The first leaves `*out` NULL for a missing file. */
-MUST_CHECK enum status delta_log_probe(struct store *store, const char *key, json_t **out,
-                                       struct error *err);
-MUST_CHECK enum status delta_log_read(struct store *store, int64_t version, json_t **out,
-                                      struct error *err);
+MUST_CHECK enum status delta_log_probe(struct store *store, const char *key, enum commit_part part,
+                                       json_t **out, struct error *err);
+MUST_CHECK enum status delta_log_read(struct store *store, int64_t version, enum commit_part part,
+                                      json_t **out, struct error *err);
 /* Says that this file should have been there. */
 enum status delta_log_missing(const char *key, struct error *err);
-/* As a store's create. */
-MUST_CHECK enum status delta_log_write(struct store *store, int64_t version, const json_t *actions,
-                                       struct error *err);
+/* Appends an action as a line of the log. */
+MUST_CHECK enum status delta_action_encode(const json_t *action, struct buf *out,
+                                           struct error *err);
 
 /* The body of the first action of this kind, or NULL. */
 json_t *delta_action_find(const json_t *actions, const char *kind);
@@ -61,6 +68,14 @@ void delta_action_add(json_t *actions, const char *kind, json_t *body);
 json_t *delta_action_file(const json_t *action);
 /* A member in milliseconds, as microseconds. 0 if it is missing or makes no sense. */
 int64_t delta_member_time(const json_t *object, const char *key);
+/* Whether a number can be the size or row count of one file. Sums of such numbers do not overflow
+ * unless there are millions of the very largest. */
+static inline bool delta_is_plausible(int64_t count)
+{
+    return count >= 0 && count <= INT64_C(1) << 42;
+}
+/* A member that is such a number, or else -1. */
+int64_t delta_member_count(const json_t *object, const char *key);
 /* The text of a new value, which it releases, as a new string: the log nests JSON that way. */
 json_t *json_as_string(json_t *value);
 #endif

@@ -8,9 +8,18 @@
 
 int64_t delta_checkpoint_interval(const struct snapshot *snapshot)
 {
-    enum { USUAL = 10 };
+    enum { SHORTEST = 10, LONGEST = 100, BYTES_PER_COMMIT = 32 << 10 };
     int64_t interval = member_number(delta_properties(snapshot), "delta.checkpointInterval", 0);
-    return interval > 0 ? interval : USUAL;
+    if (interval > 0)
+        return interval;
+    /* A checkpoint lists every file. Larger ones come less often, so that their cost for each
+     * commit stays the same as the table grows. */
+    const char *key;
+    const json_t *size;
+    interval = 0;
+    json_object_foreach (snapshot->checkpoint_parts, key, size)
+        interval += json_integer_value(size) / BYTES_PER_COMMIT;
+    return MIN(MAX(interval, SHORTEST), LONGEST);
 }
 
 /* By distance, not at multiples, so that one that was missed is made up for. */
@@ -86,8 +95,31 @@ static int64_t last_old_checkpoint(const struct delta_listing *listing, int64_t 
     return found;
 }
 
-/* Oldest first: a writer that still finds its base version knows that no later name is free. */
-static enum status clean_up(struct store *store, int64_t cutoff, struct error *err)
+static enum status remove_file(struct store *store, const struct delta_log_file *file,
+                               struct error *err)
+{
+    enum status status = store->ops->remove(store, file->key, err);
+    return status == STATUS_OK ? store_remove_checksum(store, file->key, err) : status;
+}
+
+/* Oldest first: a writer that still finds its base version knows that no later name is free. Only
+ * protected checkpoints wait, until the commits that they hide are gone. */
+static enum status remove_before(struct store *store, const struct delta_listing *listing,
+                                 int64_t version, int64_t protected_before, struct error *err)
+{
+    enum status status = STATUS_OK;
+    VEC_EACH (file, listing)
+        if (status == STATUS_OK && file->version < protected_before && !file->part)
+            status = remove_file(store, file, err);
+    VEC_EACH (file, listing)
+        if (status == STATUS_OK && file->version < version &&
+            (file->version >= protected_before || file->part))
+            status = remove_file(store, file, err);
+    return status;
+}
+
+static enum status clean_up(struct store *store, int64_t cutoff, int64_t protected_before,
+                            struct error *err)
 {
     struct delta_listing listing = {0};
     struct snapshot kept = SNAPSHOT_INIT;
@@ -96,13 +128,8 @@ static enum status clean_up(struct store *store, int64_t cutoff, struct error *e
     /* Loading shows which checkpoint is good. */
     if (status == STATUS_OK && listing.count && version > listing.items[0].version)
         status = delta_snapshot_load(store, version, &kept, err);
-    VEC_EACH (file, &listing) {
-        if (status != STATUS_OK || file->version >= kept.checkpoint_version)
-            break;
-        status = store->ops->remove(store, file->key, err);
-        if (status == STATUS_OK)
-            status = store_remove_checksum(store, file->key, err);
-    }
+    if (status == STATUS_OK && kept.checkpoint_version >= protected_before)
+        status = remove_before(store, &listing, kept.checkpoint_version, protected_before, err);
     delta_snapshot_release(&kept);
     delta_listing_release(&listing);
     return status;
@@ -126,7 +153,8 @@ static void *keep_log(void *context)
         int64_t age =
             delta_property_interval(properties, "delta.logRetentionDuration", 30 * MICROS_PER_DAY);
         doing = "clean up the log";
-        status = clean_up(keeper->store, clock_now() - MAX(age, keeper->least_age), &err);
+        status = clean_up(keeper->store, clock_now() - MAX(age, keeper->least_age),
+                          delta_protected_before(snapshot->protocol, properties), &err);
     }
     if (status != STATUS_OK && status != STATUS_CONFLICT)
         log_warning("cannot %s of '%s' at version %" PRId64 ", and will try again later: %s", doing,

@@ -23,6 +23,7 @@ static const struct feature {
     {"columnMapping", 2, 5, "delta.columnMapping.mode", "id"},
     {"identityColumns", 1, 6, NULL, NULL},
     {"allowColumnDefaults", 1, WRITER_LISTS, NULL, NULL},
+    {"checkpointProtection", 1, WRITER_LISTS, NULL, NULL},
     {"clustering", 1, WRITER_LISTS, NULL, NULL},
     {"domainMetadata", 1, WRITER_LISTS, NULL, NULL},
     {"inCommitTimestamp", 1, WRITER_LISTS, "delta.enableInCommitTimestamps", "true"},
@@ -153,6 +154,14 @@ enum status delta_protocol_new(const json_t *properties, json_t **out, struct er
         if (each->property && delta_property_is(properties, each->property, each->value))
             delta_protocol_add(out, each->name);
     return STATUS_OK;
+}
+
+int64_t delta_protected_before(const json_t *protocol, const json_t *properties)
+{
+    const char *key = "delta.requireCheckpointProtectionBeforeVersion";
+    if (!delta_protocol_has(protocol, "checkpointProtection") || !json_object_get(properties, key))
+        return 0;
+    return member_number(properties, key, INT64_MAX);
 }
 
 bool delta_property_is(const json_t *properties, const char *key, const char *value)

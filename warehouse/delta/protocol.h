@@ -12,6 +12,9 @@ void delta_protocol_add(json_t **protocol, const char *feature);
 /* The lowest protocol that serves a new table with these properties. */
 MUST_CHECK enum status delta_protocol_new(const json_t *properties, json_t **out,
                                           struct error *err);
+/* Dropping a feature leaves checkpoints that hide it from readers that lack it. The log before this
+ * version may only be cleaned up as a whole. 0 if nothing is protected. */
+int64_t delta_protected_before(const json_t *protocol, const json_t *properties);
 
 /* Whether a property has this value, in any case. */
 bool delta_property_is(const json_t *properties, const char *key, const char *value);

@@ -17,7 +17,8 @@ static int64_t rows_of(struct chronicle *chronicle, const json_t *file)
 {
     arena_reset(&chronicle->scratch);
     int64_t rows = delta_statistics_rows(delta_statistics_parse(&chronicle->scratch, file));
-    return MAX(rows - member_number(delta_vector_of(file), "cardinality", 0), 0);
+    int64_t deleted = delta_member_count(delta_vector_of(file), "cardinality");
+    return MAX(rows - MAX(deleted, 0), 0);
 }
 
 static enum status count_file(void *context, json_t *action, struct error *err)
@@ -79,8 +80,8 @@ enum status delta_history(struct lake *lake, json_t *commits, struct error *err)
     if (status == STATUS_OK)
         status = delta_snapshot_files(lake->store, &at, ACTIONS_ADD, count_file, &chronicle, err);
     if (status == STATUS_OK)
-        status = delta_commits_follow(lake->store, version, table->snapshot.version, &at, add_entry,
-                                      &chronicle, err);
+        status = delta_commits_follow(lake->store, version, table->snapshot.version, COMMIT_WHOLE,
+                                      &at, add_entry, &chronicle, err);
     delta_snapshot_release(&at);
     json_decref(chronicle.rows);
     buf_release(&chronicle.identity);
@@ -88,23 +89,44 @@ enum status delta_history(struct lake *lake, json_t *commits, struct error *err)
     return status;
 }
 
+static enum status count_listed(void *count, const struct past_commit *commit,
+                                struct snapshot *snapshot, struct error *err)
+{
+    (void)snapshot, (void)err;
+    *(int64_t *)count += commit->is_listed;
+    return STATUS_OK;
+}
+
+/* As many as the history has, at a fraction of its cost. */
+static enum status count_commits(const struct delta *table, int64_t *count, struct error *err)
+{
+    struct store *store = table->lake.store;
+    struct snapshot at = SNAPSHOT_INIT;
+    enum status status = delta_oldest_version(store, &table->snapshot, &at.version, err);
+    if (status == STATUS_OK)
+        status = delta_commits_follow(store, at.version, table->snapshot.version, COMMIT_INFO, &at,
+                                      count_listed, count, err);
+    delta_snapshot_release(&at);
+    return status;
+}
+
 enum status delta_describe(struct lake *lake, json_t *report, struct error *err)
 {
     const struct delta *table = (struct delta *)lake;
     const struct partition_spec *spec = &table->layout.spec;
-    json_t *partitioning = json_array(), *commits = json_array();
+    json_t *partitioning = json_array();
+    int64_t commits = 0;
     struct buf text = BUF_INIT;
     for (size_t i = 0; i < spec->count; i++) {
         text.len = 0;
         buf_add_partition_field(&text, &spec->fields[i]);
         json_array_append_new(partitioning, json_string(buf_string(&text)));
     }
-    enum status status = table->is_imagined ? STATUS_OK : delta_history(lake, commits, err);
+    enum status status = table->is_imagined ? STATUS_OK : count_commits(table, &commits, err);
     json_object_set(report, "uuid", json_object_get(table->snapshot.metadata, "id"));
     json_object_set_new(report, "partitioning", partitioning);
     json_object_set_new(report, "sort_order", delta_clustering_names(&lake->clustering.keys));
-    json_object_set_new(report, "commits", json_integer((json_int_t)json_array_size(commits)));
-    json_decref(commits);
+    json_object_set_new(report, "commits", json_integer(commits));
     buf_release(&text);
     return status;
 }

@@ -17,7 +17,7 @@ static enum status count_back(struct store *store, int64_t oldest, int64_t count
         *version = oldest - 1;
     for (; *version >= oldest; --*version) {
         struct past_commit commit;
-        enum status status = delta_commit_read(store, *version, &commit, err);
+        enum status status = delta_commit_read(store, *version, COMMIT_INFO, &commit, err);
         json_decref(commit.actions);
         count -= commit.is_listed;
         if (status != STATUS_OK || count <= 0)
@@ -147,8 +147,8 @@ enum status delta_visit_versions(struct lake *lake, struct retention retention,
     status = visit_whole(&tour, tour.oldest, ACTIONS_FILES, &at, err);
     tour.tombstones_kept_since = INT64_MAX;
     if (status == STATUS_OK)
-        status = delta_commits_follow(lake->store, tour.oldest, table->snapshot.version, &at,
-                                      visit_commit, &tour, err);
+        status = delta_commits_follow(lake->store, tour.oldest, table->snapshot.version,
+                                      COMMIT_WHOLE, &at, visit_commit, &tour, err);
     *expired = tour.expired;
     delta_snapshot_release(&at);
     return status;

@@ -71,7 +71,10 @@ static enum status parse_member(struct arena *arena, const json_t *entry, bool i
     if (json_object_get(metadata, "delta.typeChanges"))
         return fail(err, STATUS_FATAL, "its type was changed, and 'typeWidening' is not supported");
     if (is_mapped) {
-        field->id = (int32_t)member_number(metadata, MAPPING_ID, 0);
+        int64_t id = member_number(metadata, MAPPING_ID, 0);
+        if (id < 0 || id > INT32_MAX)
+            return fail(err, STATUS_FATAL, "its '" MAPPING_ID "' is out of range");
+        field->id = (int32_t)id;
         field->stored_name = arena_string(arena, view_of(member_text(metadata, MAPPING_NAME)));
         if (!*field->stored_name)
             return fail(err, STATUS_FATAL, "it has no physical name");

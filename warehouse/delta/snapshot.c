@@ -59,7 +59,8 @@ static enum status apply_from_checkpoint(void *context, json_t *action, struct e
     if (json_is_object(sidecar)) {
         const char *path = member_text(sidecar, "path"), *slash = strrchr(path, '/');
         char *key = xasprintf(DELTA_LOG "_sidecars/%s", slash ? slash + 1 : path);
-        json_object_set(snapshot->checkpoint_parts, key, json_object_get(sidecar, "sizeInBytes"));
+        json_object_set_new(snapshot->checkpoint_parts, key,
+                            json_integer(delta_member_count(sidecar, "sizeInBytes")));
         free(key);
     }
     return STATUS_OK;
@@ -103,7 +104,8 @@ static int64_t hinted_version(struct store *store)
 {
     struct error ignored;
     json_t *lines;
-    enum status status = delta_log_probe(store, DELTA_LAST_CHECKPOINT, &lines, &ignored);
+    enum status status =
+        delta_log_probe(store, DELTA_LAST_CHECKPOINT, COMMIT_WHOLE, &lines, &ignored);
     int64_t version = member_number(json_array_get(lines, 0), "version", 0);
     json_decref(lines);
     return status == STATUS_OK ? MAX(version, 0) : 0;
@@ -144,7 +146,7 @@ enum status delta_snapshot_load(struct store *store, int64_t version, struct sna
     enum status status = find_start(store, &version, &snapshot, err);
     while (status == STATUS_OK && snapshot.version < version) {
         json_t *actions;
-        status = delta_log_read(store, snapshot.version + 1, &actions, err);
+        status = delta_log_read(store, snapshot.version + 1, COMMIT_WITHOUT_FILES, &actions, err);
         delta_snapshot_advance(&snapshot, actions);
         json_decref(actions);
     }
@@ -190,7 +192,7 @@ static enum status collect_recent(struct replay *replay, int64_t version, struct
 {
     json_t *actions, *action;
     size_t i;
-    enum status status = delta_log_read(replay->store, version, &actions, err);
+    enum status status = delta_log_read(replay->store, version, COMMIT_WHOLE, &actions, err);
     json_array_foreach (actions, i, action) {
         const json_t *file = delta_action_file(action);
         if (!file)

@@ -103,6 +103,7 @@ struct collector {
     const json_t *properties;
     const struct partition_spec *clustering;
     const struct data_file *file;
+    const struct column_metrics *metrics;
     size_t next_metric; /* Where to look first. */
     int64_t place;
     struct buf path;
@@ -127,7 +128,7 @@ static const struct column_metrics *find_metrics(struct collector *collector,
     const struct data_file *file = collector->file;
     for (size_t left = file->metric_count; leaf && left; left--) {
         const struct column_metrics *metrics =
-            &file->metrics[collector->next_metric++ % file->metric_count];
+            &collector->metrics[collector->next_metric++ % file->metric_count];
         if (metrics->field == leaf)
             return metrics;
     }
@@ -218,9 +219,14 @@ json_t *delta_statistics_of(const json_t *properties, const struct layout *layou
                             const struct partition_spec *clustering, const struct data_file *file)
 {
     static const char *const names[SECTIONS] = {"minValues", "maxValues", "nullCount"};
-    struct collector collector = {.properties = properties, .clustering = clustering, .file = file};
+    struct arena arena = ARENA_INIT;
+    struct collector collector = {.properties = properties,
+                                  .clustering = clustering,
+                                  .file = file,
+                                  .metrics = data_file_metrics(file, &arena)};
     struct buf text = BUF_INIT;
-    collect(&collector, layout->columns, file->columns);
+    if (collector.metrics)
+        collect(&collector, layout->columns, file->columns);
     buf_printf(&text, "{\"numRecords\":%" PRId64, file->row_count);
     for (size_t k = 0; k < SECTIONS; k++) {
         struct buf *section = &collector.sections[k];
@@ -231,6 +237,7 @@ json_t *delta_statistics_of(const json_t *properties, const struct layout *layou
     json_t *json = json_sprintf("%s}", buf_string(&text));
     buf_release(&collector.path);
     buf_release(&text);
+    arena_release(&arena);
     return json;
 }
 
@@ -245,7 +252,8 @@ const struct node *delta_statistics_parse(struct arena *arena, const json_t *fil
 static int64_t count_of(const struct node *node)
 {
     int64_t count;
-    return node_is(node, NODE_NUMBER) && parse_int64(node->text, &count) ? count : -1;
+    bool is_number = node_is(node, NODE_NUMBER) && parse_int64(node->text, &count);
+    return is_number && delta_is_plausible(count) ? count : -1;
 }
 
 int64_t delta_statistics_rows(const struct node *statistics)

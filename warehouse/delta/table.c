@@ -93,11 +93,11 @@ enum status delta_adopt(struct delta *table, const json_t *actions, struct error
     return update_lake(table, err);
 }
 
-static enum status probe(const struct delta *table, int64_t version, json_t **actions,
-                         struct error *err)
+static enum status probe(const struct delta *table, int64_t version, enum commit_part part,
+                         json_t **actions, struct error *err)
 {
     struct delta_key key = delta_log_key(version, DELTA_COMMIT);
-    return delta_log_probe(table->lake.store, key.text, actions, err);
+    return delta_log_probe(table->lake.store, key.text, part, actions, err);
 }
 
 /* Reads the commits that follow the snapshot. A name may be free because the log was cleaned up,
@@ -108,13 +108,14 @@ static enum status catch_up(struct delta *table, bool *is_newest, struct error *
     int64_t base = table->snapshot.version, base_time = table->committed_at;
     json_t *actions;
     enum status status;
-    while ((status = probe(table, table->snapshot.version + 1, &actions, err)) == STATUS_OK &&
+    while ((status = probe(table, table->snapshot.version + 1, COMMIT_WITHOUT_FILES, &actions,
+                           err)) == STATUS_OK &&
            actions) {
         advance(table, actions);
         json_decref(actions);
     }
     if (status == STATUS_OK)
-        status = probe(table, base, &actions, err);
+        status = probe(table, base, COMMIT_INFO, &actions, err);
     *is_newest = actions && delta_commit_time(actions) == base_time;
     json_decref(actions);
     return status;
@@ -126,7 +127,7 @@ static enum status load_afresh(struct delta *table, struct error *err)
     enum status status =
         delta_snapshot_load(table->lake.store, VERSION_NEWEST, &table->snapshot, err);
     if (status == STATUS_OK && table->snapshot.version != VERSION_NONE)
-        status = probe(table, table->snapshot.version, &actions, err);
+        status = probe(table, table->snapshot.version, COMMIT_INFO, &actions, err);
     table->committed_at = delta_commit_time(actions);
     table->knows_row_marks = false;
     json_decref(actions);
@@ -213,12 +214,23 @@ static enum status confirm(struct store *store, int64_t version, struct error *e
                 version);
 }
 
-enum status delta_try(struct delta *table, json_t *actions, bool *unsure, struct error *err)
+enum status delta_encode(const struct delta *table, const json_t *actions, struct buf *text,
+                         struct error *err)
+{
+    enum status status = STATUS_OK;
+    stamp_commit(table, actions);
+    for (size_t i = 0; status == STATUS_OK && i < json_array_size(actions); i++)
+        status = delta_action_encode(json_array_get(actions, i), text, err);
+    return status;
+}
+
+enum status delta_try_encoded(struct delta *table, const json_t *actions, struct view text,
+                              bool *unsure, struct error *err)
 {
     struct lake *lake = &table->lake;
     int64_t version = table->snapshot.version + 1;
-    stamp_commit(table, actions);
-    enum status status = delta_log_write(lake->store, version, actions, err);
+    struct delta_key key = delta_log_key(version, DELTA_COMMIT);
+    enum status status = lake->store->ops->create(lake->store, key.text, text, err);
     if (status == STATUS_OK)
         status = confirm(lake->store, version, err);
     if (status == STATUS_OK)
@@ -226,6 +238,16 @@ enum status delta_try(struct delta *table, json_t *actions, bool *unsure, struct
     if (status == STATUS_OK)
         delta_keeper_tend(&table->keeper, lake->store, &table->snapshot, lake_max_write_age(lake));
     *unsure = *unsure || (status != STATUS_OK && status != STATUS_CONFLICT);
+    return status;
+}
+
+enum status delta_try(struct delta *table, json_t *actions, bool *unsure, struct error *err)
+{
+    struct buf text = BUF_INIT;
+    enum status status = delta_encode(table, actions, &text, err);
+    if (status == STATUS_OK)
+        status = delta_try_encoded(table, actions, buf_view(&text), unsure, err);
+    buf_release(&text);
     json_decref(actions);
     return status;
 }
@@ -238,7 +260,7 @@ enum status delta_has_landed(struct lake *lake, int64_t id, bool *found, struct 
     if (version == VERSION_NONE || version > table->snapshot.version)
         return STATUS_OK;
     json_t *actions;
-    enum status status = delta_log_read(lake->store, version, &actions, err);
+    enum status status = delta_log_read(lake->store, version, COMMIT_INFO, &actions, err);
     *found = member_number(delta_commit_note(actions), "id", 0) == id;
     json_decref(actions);
     return *found ? confirm(lake->store, version, err) : status;

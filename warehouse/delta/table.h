@@ -38,6 +38,12 @@ void delta_add_txn(json_t *actions, const char *prefix, const char *name, int64_
 /* As a format's try_ methods. Releases `actions`. */
 MUST_CHECK enum status delta_try(struct delta *table, json_t *actions, bool *unsure,
                                  struct error *err);
+/* The same in two steps, between which the caller may append actions on files to `text`. As lines,
+ * they take a fraction of the memory. */
+MUST_CHECK enum status delta_encode(const struct delta *table, const json_t *actions,
+                                    struct buf *text, struct error *err);
+MUST_CHECK enum status delta_try_encoded(struct delta *table, const json_t *actions,
+                                         struct view text, bool *unsure, struct error *err);
 
 /* Visits the adds of the snapshot. */
 MUST_CHECK enum status delta_visit_live(struct delta *table, delta_visitor *visit, void *context,

@@ -29,11 +29,11 @@ static bool take_time(void *out, const struct store_object *object)
     return false;
 }
 
-enum status delta_commit_read(struct store *store, int64_t version, struct past_commit *out,
-                              struct error *err)
+enum status delta_commit_read(struct store *store, int64_t version, enum commit_part part,
+                              struct past_commit *out, struct error *err)
 {
     struct delta_key key = delta_log_key(version, DELTA_COMMIT);
-    enum status status = delta_log_probe(store, key.text, &out->actions, err);
+    enum status status = delta_log_probe(store, key.text, part, &out->actions, err);
     const json_t *note = delta_commit_note(out->actions);
     out->is_listed = !note || json_object_get(note, "id");
     out->time = delta_commit_time(out->actions);
@@ -46,6 +46,7 @@ enum status delta_commit_read(struct store *store, int64_t version, struct past_
 struct fetch {
     struct store *store;
     int64_t version;
+    enum commit_part part;
     pthread_t thread;
     bool has_thread;
     struct past_commit commit;
@@ -56,7 +57,8 @@ struct fetch {
 static void *fetch_commit(void *context)
 {
     struct fetch *fetch = context;
-    fetch->status = delta_commit_read(fetch->store, fetch->version, &fetch->commit, &fetch->err);
+    fetch->status =
+        delta_commit_read(fetch->store, fetch->version, fetch->part, &fetch->commit, &fetch->err);
     return NULL;
 }
 
@@ -75,8 +77,8 @@ static enum status take_fetched(struct fetch *fetch, struct snapshot *snapshot, 
 }
 
 enum status delta_commits_follow(struct store *store, int64_t first, int64_t last,
-                                 struct snapshot *snapshot, delta_commit_visitor *visit,
-                                 void *context, struct error *err)
+                                 enum commit_part part, struct snapshot *snapshot,
+                                 delta_commit_visitor *visit, void *context, struct error *err)
 {
     /* A month of commits is tens of thousands of requests to a bucket. */
     enum { AT_ONCE = 32 };
@@ -85,7 +87,8 @@ enum status delta_commits_follow(struct store *store, int64_t first, int64_t las
     for (; status == STATUS_OK && first <= last; first += AT_ONCE) {
         struct fetch *end = fetches + MIN(last - first + 1, AT_ONCE);
         for (struct fetch *fetch = fetches; fetch < end; fetch++) {
-            *fetch = (struct fetch){.store = store, .version = first + (fetch - fetches)};
+            *fetch =
+                (struct fetch){.store = store, .version = first + (fetch - fetches), .part = part};
             fetch->has_thread = !uri_local_path(store->uri) &&
                                 pthread_create(&fetch->thread, NULL, fetch_commit, fetch) == 0;
         }
@@ -105,7 +108,9 @@ enum status delta_commits_follow(struct store *store, int64_t first, int64_t las
 
 int64_t delta_oldest_kept(const struct snapshot *snapshot)
 {
-    return member_number(json_object_get(snapshot->txns, APP_OLDEST_KEPT), "version", 0);
+    int64_t kept = member_number(json_object_get(snapshot->txns, APP_OLDEST_KEPT), "version", 0);
+    /* No vacuum wrote a version that is yet to come. Trusting it would expire all the others. */
+    return kept >= 0 && kept <= snapshot->version ? kept : 0;
 }
 
 enum status delta_oldest_version(struct store *store, const struct snapshot *newest, int64_t *out,
@@ -123,7 +128,7 @@ enum status delta_version_at(struct store *store, int64_t oldest, int64_t newest
     for (*out = oldest - 1; status == STATUS_OK && *out < newest;) {
         int64_t middle = newest - (newest - *out) / 2;
         struct past_commit commit;
-        status = delta_commit_read(store, middle, &commit, err);
+        status = delta_commit_read(store, middle, COMMIT_INFO, &commit, err);
         json_decref(commit.actions);
         if (commit.time <= time)
             *out = middle;
@@ -194,7 +199,7 @@ static enum status find_restored(struct store *store, int64_t *version, struct e
     enum status status;
     do {
         struct delta_key key = delta_log_key(*version, DELTA_COMMIT);
-        status = delta_log_probe(store, key.text, &actions, err);
+        status = delta_log_probe(store, key.text, COMMIT_WHOLE, &actions, err);
         flip_files(store, actions, differing);
         *version = actions ? *version - 1 : VERSION_NONE;
         json_decref(actions);
@@ -238,7 +243,7 @@ enum status delta_row_marks(struct store *store, const struct snapshot *snapshot
     for (int64_t version = snapshot->version; goes_on && version >= 0; version--) {
         struct delta_key key = delta_log_key(version, DELTA_COMMIT);
         json_t *actions;
-        status = delta_log_probe(store, key.text, &actions, err);
+        status = delta_log_probe(store, key.text, COMMIT_INFO, &actions, err);
         const json_t *note = delta_commit_note(actions);
         bool restores = delta_commit_is_foreign_restore(actions);
         if (restores)

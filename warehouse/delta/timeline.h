@@ -21,14 +21,16 @@ struct past_commit {
 };
 
 MUST_CHECK enum status delta_commit_read(struct store *store, int64_t version,
-                                         struct past_commit *out, struct error *err);
+                                         enum commit_part part, struct past_commit *out,
+                                         struct error *err);
 /* Gets a commit, and the snapshot that it made. */
 typedef enum status delta_commit_visitor(void *context, const struct past_commit *commit,
                                          struct snapshot *snapshot, struct error *err);
 /* Visits the commits from `first` to `last`. `snapshot` is at `first`, or the version before. */
 MUST_CHECK enum status delta_commits_follow(struct store *store, int64_t first, int64_t last,
-                                            struct snapshot *snapshot, delta_commit_visitor *visit,
-                                            void *context, struct error *err);
+                                            enum commit_part part, struct snapshot *snapshot,
+                                            delta_commit_visitor *visit, void *context,
+                                            struct error *err);
 /* As its writer gave it, or 0. */
 int64_t delta_commit_time(const json_t *actions);
 /* Whether another engine brought an earlier version's files back with it. */

@@ -5,15 +5,19 @@
 #include "model/metrics.h"
 
 struct data_file {
-    struct arena arena; /* Holds all that the members point to, but for fields. */
+    struct arena arena; /* Holds all that the members point to, but for fields and metrics. */
     const char *key;    /* In the table's store. */
     int64_t row_count;
     int64_t size_bytes;
     int64_t started_at;                  /* When its first byte was written. */
     const struct cell *partition_values; /* One for each field of the writer's spec. */
     const struct field *columns;         /* The table's root struct, with the metrics' fields. */
-    const struct column_metrics *metrics;
-    size_t metric_count;
+    /* A load may stage thousands of files with thousands of leaves each, so their metrics are
+     * compressed, and lie either in memory or in a spool. */
+    void *packed_metrics;
+    struct metrics_spool *spool;
+    uint64_t spool_offset;
+    size_t packed_bytes, metric_count;
     const int64_t *row_group_offsets;
     size_t row_group_count;
 };
@@ -21,12 +25,15 @@ struct data_file {
 /* Copies the statistics of the file's stored leaves. */
 void data_file_set_metrics(struct data_file *file, const struct column_metrics *metrics,
                            size_t count);
-/* Gives `metric_count` of them, which may point into `arena`. */
+/* Gives `metric_count` of them, which point into `arena`. If the spool cannot be read, it warns and
+ * gives NULL: a file needs no statistics. */
 const struct column_metrics *data_file_metrics(const struct data_file *file, struct arena *arena);
+void data_file_free(struct data_file *file);
 
-static inline void data_file_free(struct data_file *file)
-{
-    arena_release(&file->arena);
-    free(file);
-}
+/* A temporary file for the metrics of all but the first few files of one writer. It lasts until it
+ * is released and those files are freed, in any thread. */
+struct metrics_spool *metrics_spool_new(void);
+void metrics_spool_release(struct metrics_spool *spool); /* Accepts NULL. */
+/* One thread calls it at a time. Without room in $TMPDIR, the metrics stay in memory. */
+void metrics_spool_offer(struct metrics_spool *spool, struct data_file *file);
 #endif

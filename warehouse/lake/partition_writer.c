@@ -9,6 +9,7 @@ enum { WRITE_BYTES = 256 * 1024, LEAST_GROUP_ROWS = 100 };
 struct partition_writer {
     const struct lake_target *target;
     struct page_writer *pages;
+    struct metrics_spool *spool;
     struct arena arena;
     struct cell *values;
     enum type *types;
@@ -32,12 +33,14 @@ static struct cell *copy_values(struct arena *arena, const struct cell *values,
 }
 
 struct partition_writer *partition_writer_new(const struct lake_target *target,
-                                              struct page_writer *pages, const struct cell *values,
-                                              const enum type *types)
+                                              struct page_writer *pages,
+                                              struct metrics_spool *spool,
+                                              const struct cell *values, const enum type *types)
 {
     struct partition_writer *partition = xcalloc(1, sizeof *partition);
     partition->target = target;
     partition->pages = pages;
+    partition->spool = spool;
     partition->values = copy_values(&partition->arena, values, types, target->spec.count);
     partition->types = arena_copy(&partition->arena, types, target->spec.count * sizeof *types);
     return partition;
@@ -99,15 +102,18 @@ static enum status close_file(struct partition_writer *partition, struct error *
     if (status != STATUS_OK)
         return status;
 
+    struct arena scratch = ARENA_INIT;
     struct file_summary summary =
-        file_writer_finish(partition->layout, committed, &file->arena, &partition->unwritten);
+        file_writer_finish(partition->layout, committed, &scratch, &partition->unwritten);
     file->size_bytes = (int64_t)file_writer_size(partition->layout);
     file->row_count = summary.row_count;
     file->columns = committed;
-    file->metrics = summary.metrics;
-    file->metric_count = summary.metric_count;
-    file->row_group_offsets = summary.row_group_offsets;
+    data_file_set_metrics(file, summary.metrics, summary.metric_count);
+    metrics_spool_offer(partition->spool, file);
+    file->row_group_offsets = arena_copy(&file->arena, summary.row_group_offsets,
+                                         summary.row_group_count * sizeof(int64_t));
     file->row_group_count = summary.row_group_count;
+    arena_release(&scratch);
     status = write_out(partition, err);
     if (status != STATUS_OK)
         return status;

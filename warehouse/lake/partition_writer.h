@@ -9,8 +9,9 @@ struct partition_writer;
 /* Copies `values`, one for each field of the target's spec, whose types are `types`. Borrows the
  * rest. */
 struct partition_writer *partition_writer_new(const struct lake_target *target,
-                                              struct page_writer *pages, const struct cell *values,
-                                              const enum type *types);
+                                              struct page_writer *pages,
+                                              struct metrics_spool *spool,
+                                              const struct cell *values, const enum type *types);
 /* Drops the rows that were not staged. */
 void partition_writer_free(struct partition_writer *partition);
 

@@ -14,6 +14,7 @@ struct lake_writer {
     struct writer base;
     const struct lake_target *target;
     struct page_writer pages;
+    struct metrics_spool *spool;
     size_t budget, memory, spilled;
     uint64_t rows;
 
@@ -73,8 +74,8 @@ static struct partition *partition_of(struct lake_writer *writer, const struct r
     writer->latest = map_get(&writer->partitions, key);
     if (!writer->latest) {
         writer->latest = xcalloc(1, sizeof *writer->latest);
-        writer->latest->writer =
-            partition_writer_new(writer->target, &writer->pages, writer->values, writer->types);
+        writer->latest->writer = partition_writer_new(writer->target, &writer->pages, writer->spool,
+                                                      writer->values, writer->types);
         buf_add_view(&writer->latest->key, key);
         map_put(&writer->partitions, key, writer->latest);
     }
@@ -160,6 +161,8 @@ static enum status flush(struct writer *base, struct error *err)
     writer->latest = NULL;
     writer->spilled += writer->memory;
     writer->memory = 0;
+    metrics_spool_release(writer->spool);
+    writer->spool = metrics_spool_new();
     return status;
 }
 
@@ -167,6 +170,7 @@ static void free_writer(struct writer *base)
 {
     struct lake_writer *writer = (struct lake_writer *)base;
     map_release(&writer->partitions, free_partition);
+    metrics_spool_release(writer->spool);
     page_writer_release(&writer->pages);
     buf_release(&writer->key);
     arena_release(&writer->scratch);
@@ -184,6 +188,7 @@ struct writer *lake_writer_new(const struct lake_target *target, size_t memory_b
         .base = {&ops},
         .target = target,
         .pages.options = target->parquet,
+        .spool = metrics_spool_new(),
         .budget = memory_bytes,
         .sources = xcalloc(target->spec.count, sizeof *writer->sources),
         .types = xcalloc(target->spec.count, sizeof *writer->types),
