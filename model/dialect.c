@@ -43,10 +43,24 @@ static const struct field *adapt(const struct dialect *dialect, struct arena *ar
     return field;
 }
 
+static bool differs(const struct field *adapted, const struct field *shape)
+{
+    bool found = adapted->name != shape->name || adapted->type != shape->type;
+    for (size_t i = 0; !found && i < adapted->child_count; i++)
+        found = differs(adapted->children[i], shape->children[i]);
+    return found;
+}
+
 const struct field *dialect_adapt(const struct dialect *dialect, struct arena *arena,
                                   const struct field *column)
 {
-    return column ? adapt(dialect, arena, column, 0, false) : NULL;
+    if (!column)
+        return NULL;
+    /* Most columns need no change, and a copy would last as long as its plan. */
+    struct arena scratch = ARENA_INIT;
+    bool changes = differs(adapt(dialect, &scratch, column, 0, false), column);
+    arena_release(&scratch);
+    return changes ? adapt(dialect, arena, column, 0, false) : column;
 }
 
 static void declare_type(const struct dialect *dialect, struct field *field,
