@@ -42,6 +42,12 @@ struct overwrite_check {
     enum status (*approve)(void *context, const int64_t *rows, struct error *err);
 };
 
+/* A stretch of time in which one version of a table has no rows. A lake table notes it for the next
+ * batch, so that a backfill does not list all files for each interval. All zeros is none. */
+struct vacancy {
+    int64_t version, from, to;
+};
+
 struct replay_batch {
     enum strategy strategy;
     const char *time_column;
@@ -68,6 +74,7 @@ struct replay_batch {
     enum status (*record)(void *context, const json_t *records, json_t **out, struct error *err);
     void *context;
     struct replay_effect *effect; /* Added to, once the commit is done. */
+    struct vacancy *vacancy;      /* The table's. The same for a series of batches. */
 };
 
 /* Warns if the records have been lost, and no replay has started the ledger anew. */

@@ -30,6 +30,7 @@ struct evidence {
     struct key_set failed;
     VEC(struct held_failure) held;
     struct temp_file held_bytes;
+    bool has_row_without_id; /* Such a row may be that of any failed event. */
 
     /* Counted anew on each attempt at the commit. */
     int64_t matched_by_time;
@@ -126,6 +127,7 @@ static void note_row(void *context, struct view event_id, int64_t time)
     struct evidence *evidence = &guard->evidence;
     struct row_key by_id = event_identity(event_id, time);
     struct row_key by_time = event_identity(VIEW_NONE, time);
+    evidence->has_row_without_id |= !event_id.data;
     if (key_set_flags(&evidence->failed, by_id))
         key_set_mark(&evidence->failed, by_id, KEY_LOSES_ROW);
     if (key_set_flags(&evidence->failed, by_time))
@@ -187,8 +189,9 @@ static enum status store_failures_that_lose_rows(struct guard *guard, struct err
     struct buf bytes = BUF_INIT;
     enum status status = STATUS_OK;
     VEC_EACH (held, &evidence->held) {
-        if (status != STATUS_OK || held->is_stored ||
-            !(key_set_flags(&evidence->failed, held->identity) & KEY_LOSES_ROW))
+        bool loses_row = evidence->has_row_without_id ||
+                         (key_set_flags(&evidence->failed, held->identity) & KEY_LOSES_ROW);
+        if (status != STATUS_OK || held->is_stored || !loses_row)
             continue;
         status = temp_file_read(&evidence->held_bytes, held->offset, held->size_bytes, &bytes, err);
         if (status == STATUS_OK)

@@ -30,6 +30,7 @@ struct round {
     struct recorder recorder;
     struct listing listing;
     struct replay_plan plan;
+    struct vacancy vacancy;
     const struct listed_file *damaged; /* The file that stopped the survey, or NULL. */
     struct guard *guard;               /* Only for an overwrite. */
 };
@@ -169,6 +170,7 @@ static enum status load_batch(struct replay *replay, struct round *round, struct
         .record = recorder_record,
         .context = &round->recorder,
         .effect = &replay->summary->effect,
+        .vacancy = &round->vacancy,
     };
     if (round->guard)
         guard_begin(round->guard, planned, &batch);

@@ -98,6 +98,26 @@ def test_files_are_ruled_out_and_dropped_without_being_read(firn, archive, each_
     assert effect(archive.replay(*OVERWRITE)) == [1, 0, 2]
 
 
+@pytest.mark.parametrize("words", [(), OVERWRITE], ids=str)
+def test_a_backfill_finds_rows_beyond_a_stretch_without_any(firn, archive, each_format, words):
+    for hours in [3], [6, 8]:
+        firn.load([event(hour, hour) for hour in hours])
+    archive.add("a.tsv", [event(n, n) for n in range(10)])
+    archive.replay(*words, "--interval", "hour")
+    assert loaded(firn) == [*range(10)]
+
+
+@pytest.mark.parametrize("words", [(), OVERWRITE], ids=str)
+def test_a_backfill_does_not_list_the_tables_files_for_each_interval(firn, cloud, archive, words):
+    firn.format = "delta"
+    archive.add("a.tsv", [event(n, n) for n in range(8)])
+    for name, its_words in ("tried", words), ("appended", ("--strategy", "append")):
+        firn.table = f"s3://b/{name}"
+        archive.replay(*its_words, "--interval", "hour")
+    tried, appended = (cloud.seen(f"GET .*/{name}/_delta_log/0") for name in ("tried", "appended"))
+    assert 0 < len(tried) <= len(appended) + 3 * 8  # Each batch looks for a newer version.
+
+
 def test_restating_moves_events_out_of_a_recovery_column(firn, registry, archive):
     registry.add("com.acme/click/1-0-0", {"a": "integer"})
     registry.add("com.acme/click/1-0-1", {"a": "number"})

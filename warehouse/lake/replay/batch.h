@@ -27,7 +27,8 @@ struct lake_replay {
     bool shows_rows;         /* To the check of an overwrite, so no file goes unread. */
     struct live_files files; /* Those that it was planned on. */
     VEC(const struct live_file *) removed;
-    int64_t side_file; /* The id of the one that the last attempt wrote, or 0. */
+    int64_t vacant_until; /* From the batch's end on, in the version that was last listed. */
+    int64_t side_file;    /* The id of the one that the last attempt wrote, or 0. */
 };
 
 /* Whether rows of the table give way to the batch's. */

@@ -33,6 +33,15 @@ bool file_may_match(const struct replay_batch *batch, const struct live_file *fi
            (file->row_count < 0 || range->null_count != file->row_count);
 }
 
+int64_t files_next_time(const struct live_files *files, int64_t time)
+{
+    int64_t next = INT64_MAX;
+    VEC_EACH (file, files)
+        if (bound_or(&file->ranges->upper, INT64_MAX) >= time)
+            next = MIN(next, MAX(bound_or(&file->ranges->lower, INT64_MIN), time));
+    return next;
+}
+
 const struct replayed_interval *file_lies_within(const struct replay_batch *batch,
                                                  const struct live_file *file)
 {
@@ -65,7 +74,7 @@ enum status matcher_init(struct matcher *matcher, const struct lake_replay *repl
         needed = field_with_child(arena, needed, leaves[i]);
     }
     const struct field *event_id = field_child(columns, "event_id");
-    if (replay->shows_rows && event_id && type_has_bytes(event_id->type)) {
+    if (replay->shows_rows && event_id && event_id->type == TYPE_STRING) {
         matcher->event_id = event_id;
         needed = field_with_child(arena, needed, event_id);
     }

@@ -6,6 +6,8 @@
 #include "warehouse/lake/replay/batch.h"
 
 bool file_may_match(const struct replay_batch *batch, const struct live_file *file);
+/* The earliest time, from `time` on, at which one of the files may have a row; or INT64_MAX. */
+int64_t files_next_time(const struct live_files *files, int64_t time);
 /* The interval that an overwrite takes all the file's rows from, if its metadata shows that. */
 const struct replayed_interval *file_lies_within(const struct replay_batch *batch,
                                                  const struct live_file *file);
@@ -16,7 +18,7 @@ struct matcher {
     struct arena arena;
     struct lake_reader *reader;
     const struct field *time, **key;
-    const struct field *event_id; /* NULL unless rows are shown, and the table has the column. */
+    const struct field *event_id; /* NULL unless rows are shown, and the column is text. */
     struct buf scratch;
 };
 

@@ -51,6 +51,8 @@ static enum status count_files(struct removal *removal, struct error *err)
 {
     struct lake_replay *replay = removal->replay;
     struct matcher matcher;
+    if (!replay->files.count)
+        return STATUS_OK;
     enum status status = matcher_init(&matcher, replay, replay->files.columns, false, err);
     VEC_EACH (file, &replay->files)
         if (status == STATUS_OK && file_may_match(replay->batch, file))

@@ -43,7 +43,7 @@ static enum status explain(struct warehouse *warehouse, const struct replay_batc
     struct lake_replay trial = {(struct lake *)warehouse, batch, .query = query_of(batch)};
     enum status status =
         reads_rows(batch) ? lake_files(trial.lake, &trial.query, &trial.files, err) : STATUS_OK;
-    if (status == STATUS_OK && batch->strategy == STRATEGY_OVERWRITE && trial.files.count)
+    if (status == STATUS_OK && batch->strategy == STRATEGY_OVERWRITE && reads_rows(batch))
         status = removal_prepare(&trial, err);
     int64_t bytes = 0;
     VEC_EACH (file, &trial.files)
@@ -52,6 +52,34 @@ static enum status explain(struct warehouse *warehouse, const struct replay_batc
     json_object_set_new(out, "scanned_bytes", json_integer(bytes));
     vec_release(&trial.removed);
     live_files_release(&trial.files);
+    return status;
+}
+
+static int64_t end_of(const struct replay_batch *batch)
+{
+    return batch->intervals[batch->interval_count - 1].to;
+}
+
+/* Lists no file if the previous batch has shown that none bears on this one. */
+static enum status list_files(struct lake_replay *replay, struct error *err)
+{
+    const struct replay_batch *batch = replay->batch;
+    const struct vacancy *vacancy = batch->vacancy;
+    struct lake *lake = replay->lake;
+    enum status status;
+    if (vacancy->version && vacancy->from <= batch->intervals[0].from - batch->lookback &&
+        end_of(batch) + batch->lookback <= vacancy->to) {
+        status = lake_refresh(lake_lock(lake), err);
+        bool is_current = lake->files_version == vacancy->version;
+        status = lake_unlock(lake, status, "read", err);
+        if (status != STATUS_OK || is_current) {
+            replay->files.version = vacancy->version;
+            replay->vacant_until = vacancy->to;
+            return status;
+        }
+    }
+    status = lake_files(lake, &replay->query, &replay->files, err);
+    replay->vacant_until = files_next_time(&replay->files, end_of(batch));
     return status;
 }
 
@@ -64,7 +92,7 @@ static enum status begin(struct warehouse *warehouse, const struct replay_batch 
     pthread_mutex_init(&replay->lock, NULL);
     if (!reads_rows(batch) || batch_removes(batch))
         return STATUS_OK;
-    enum status status = lake_files(lake, &replay->query, &replay->files, err);
+    enum status status = list_files(replay, err);
     return status == STATUS_OK ? review_files(replay, &replay->files, err) : status;
 }
 
@@ -90,6 +118,8 @@ static enum status amend(void *context, struct lake *lake, const struct live_fil
             batch->record(batch->context, json_object_get(ledgers, batch->ledger), &record, err);
     if (status == STATUS_OK && files)
         status = review_files(replay, files, err);
+    if (files && files != &replay->files)
+        replay->vacant_until = files_next_time(files, end_of(batch));
     if (status == STATUS_OK)
         status = lake_ledger_append(lake, batch->ledger, record, marks, &replay->side_file, err);
     json_decref(record);
@@ -102,7 +132,7 @@ static enum status prepare(struct lake_replay *replay, struct error *err)
 {
     if (replay->is_prepared || !reads_rows(replay->batch) || !batch_removes(replay->batch))
         return STATUS_OK;
-    enum status status = lake_files(replay->lake, &replay->query, &replay->files, err);
+    enum status status = list_files(replay, err);
     if (status == STATUS_OK)
         status = removal_prepare(replay, err);
     review_accept(replay, &replay->files);
@@ -127,6 +157,7 @@ enum status lake_replay_commit(struct lake *lake, const struct commit *commit, s
 {
     struct lake_replay *replay = lake->replay;
     enum status status = prepare(replay, err);
+    int64_t made_version = 0;
     struct lake_change change = {
         .kind = replay->removed.count ? CHANGE_OVERWRITE : CHANGE_APPEND,
         .operation = commit->operation,
@@ -136,6 +167,7 @@ enum status lake_replay_commit(struct lake *lake, const struct commit *commit, s
         .listed = reads_rows(replay->batch) ? &replay->files : NULL,
         .amend = amend,
         .context = replay,
+        .made_version = &made_version,
     };
     if (status == STATUS_OK)
         status = lake_commit(lake, &change, err);
@@ -144,6 +176,9 @@ enum status lake_replay_commit(struct lake *lake, const struct commit *commit, s
             error_hint(err, "replay again: the ledger tells whether it did");
         return status;
     }
+    if (reads_rows(replay->batch))
+        *replay->batch->vacancy =
+            (struct vacancy){made_version, end_of(replay->batch), replay->vacant_until};
     struct replay_effect *effect = replay->batch->effect;
     effect->added += replay->effect.added;
     effect->kept += replay->effect.kept;
