@@ -7,6 +7,7 @@ import pytest
 from support.bigquery.replays import Ticks, dated, kill_in_call
 from support.bigquery.target import TARGETS
 from support.events import self_describing
+from support.operations import check_operations
 from support.overwrites import OverwriteChecks
 from support.replays import SEEDS, STRATEGIES, check_replays
 from support.ticks import COLUMN, TICK
@@ -116,3 +117,8 @@ def test_any_sequence_ends_as_one_clean_replay(request, firn, target, strategy, 
     kill = kill_at_a_call if request.node.callspec.params["target"] == "fake" else kill_by_the_clock
     steps = 9 if IS_LONG else 3
     check_replays(firn, strategy, seed, "--partition-by", partitions, kill=kill, steps=steps)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_no_mix_of_streams_replays_and_reloads_loses_or_repeats(firn, fake, broker, seed):
+    check_operations(firn, broker, f"{seed} bigquery")

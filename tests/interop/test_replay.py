@@ -1,5 +1,7 @@
 """What other people's software makes of replays: readers, a real S3 server, and Kubernetes."""
 
+import os
+
 import kubernetes_validate
 import pytest
 import yaml
@@ -31,6 +33,25 @@ def test_others_read_a_table_whose_files_were_rewritten(firn, registry, each_for
     assert duckdb_rows(firn.table, "SELECT count(*) AS n FROM events") == [{"n": 3}]
 
 
+def test_sparks_cleaners_spare_the_ledger_and_the_failed_events(firn, spark, each_format):
+    archive = Archive(firn)
+    archive.add("a.tsv", [event(0, 1), event(1, 25), event(2, 25, page_urlport="x")])
+    archive.replay("--strategy", "append")
+    stray = firn.table / "stray.parquet"
+    stray.touch()
+    for file in firn.table.rglob("*"):
+        os.utime(file, (1e9, 1e9))
+    table = spark.table(firn.table)
+    if each_format == "delta":
+        spark.sql("SET spark.sql.sources.parallelPartitionDiscovery.parallelism=1")  # Not 10,000.
+        spark.sql(f"VACUUM {table}")
+    else:
+        spark.sql(f"CALL {table.split('.')[0]}.system.remove_orphan_files(table => '{table}')")
+    assert (stray.exists(), len(firn.failed_events())) == (False, 1)
+    assert archive.replay("--strategy", "append").json["commits"] == 0
+    assert len(spark.rows(firn.table, "txn_id")) == 2
+
+
 def test_an_archive_in_a_bucket(firn, s3):
     archive = Archive(firn)
     archive.path, firn.table = f"{s3.uri}/archive", f"{s3.uri}/table"
@@ -54,7 +75,8 @@ def test_the_pods_of_a_manifest_share_the_intervals(firn, manifest):
     archive = Archive(firn)
     archive.add("run=2024-01-02-00/a.tsv", [event(n, 24 * n) for n in range(4)])
     local = ["--table", firn.table, "--iglu", firn.registry.path, "--from", day(0), "--to", day(4)]
-    options = [word for word in container["args"][2:] if not word.startswith("--iglu-config")]
+    replaced = ("--iglu-config", "--table")
+    options = [word for word in container["args"][2:] if not word.startswith(replaced)]
     pods = [
         firn.start(
             "replay", archive.path, *(w.replace("$(SHARD)", str(i)) for w in options), *local

@@ -139,12 +139,11 @@ def check_replays(firn, strategy, seed, *table_words, faults=None, kill=None, st
     rows = _rows(firn)
     assert [(row["txn_id"], row["user_id"]) for row in rows] == model.expected()
 
-    clean = ["--table", firn.folder / "clean"]
-    archive.table_words = ()
-    archive.replay("--strategy", strategy, *clean, **everything)
-    assert rows == _rows(firn, *clean)
+    firn.table, archive.table_words = firn.folder / "clean", ()
+    archive.replay("--strategy", strategy, **everything)
+    assert rows == _rows(firn)
 
 
-def _rows(firn, *words):
+def _rows(firn):
     columns = ["txn_id", "user_id", "event_id", "collector_tstamp", "page_urlport"]
-    return sorted(firn.scan(*words, columns=columns), key=lambda row: list(row.values()))
+    return sorted(firn.scan(columns=columns), key=lambda row: list(row.values()))
