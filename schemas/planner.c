@@ -13,6 +13,8 @@ struct planned {
     struct schema_key key;
     enum role role;
     struct placement placement;
+    pthread_mutex_t compiling;
+    atomic_bool has_rules;
     struct ruleset ruleset;
     const char *flaw; /* The first, if the ruleset has no root. */
     int64_t checked_at;
@@ -47,6 +49,7 @@ struct planner *planner_new(struct resolver *resolver, const struct column_rules
 
 static void free_planned(struct planned *planned)
 {
+    pthread_mutex_destroy(&planned->compiling);
     ruleset_release(&planned->ruleset);
     arena_release(&planned->arena);
     free(planned);
@@ -80,8 +83,6 @@ static const struct plan *compile(struct planned *planned, struct fit fit)
         .holds_nothing = !fit.merged,
         .on_trial = fit.merged && !fit.stored,
         .version = view_of(arena_printf(arena, VERSION_FORMAT, VERSION_ARG(planned->key.version))),
-        .rule = planned->ruleset.root,
-        .flaw = planned->flaw,
         .owner = planned,
     };
     if (placement->superseded) {
@@ -108,9 +109,27 @@ static void compile_rules(struct planned *planned)
         struct error err;
         error_set(&err, "%s", flaws.items[0].message);
         doc_blame(&planned->ruleset.doc, flaws.items[0].offset, &err);
-        planned->flaw = arena_string(&planned->arena, view_of(err.text));
+        planned->flaw = arena_string(&planned->ruleset.arena, view_of(err.text));
     }
     violations_release(&flaws);
+}
+
+const struct rule *plan_rule(const struct plan *plan)
+{
+    struct planned *planned = plan->owner;
+    if (unlikely(!planned->has_rules)) {
+        pthread_mutex_lock(&planned->compiling);
+        if (!planned->has_rules)
+            compile_rules(planned);
+        planned->has_rules = true;
+        pthread_mutex_unlock(&planned->compiling);
+    }
+    return planned->ruleset.root;
+}
+
+const char *plan_flaw(const struct plan *plan)
+{
+    return plan->owner->flaw;
 }
 
 /* The plan for `name`, unless it is time to look at the registries again. */
@@ -135,7 +154,6 @@ static const struct plan *remember(struct planner *planner, struct view name, st
         free_planned(fresh);
     } else {
         planned = fresh;
-        compile_rules(planned);
         placement_adapt(&planned->placement, &planner->layout.limits->dialect, &planned->arena);
         planned->plan = compile(
             planned, (struct fit){.merged = fresh->placement.column, .own = fresh->placement.own});
@@ -160,7 +178,7 @@ enum status planner_find(struct planner *planner, const struct schema_key *key, 
         goto out;
 
     struct planned *fresh = xmalloc(sizeof *fresh);
-    *fresh = (struct planned){.key = *key, .role = role};
+    *fresh = (struct planned){.key = *key, .role = role, .compiling = PTHREAD_MUTEX_INITIALIZER};
     status = placement_find(planner->families, planner->rules, key, role, &fresh->arena,
                             &fresh->placement, err);
     enum placement_kind kind = fresh->placement.kind;

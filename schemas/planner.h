@@ -15,11 +15,15 @@ struct plan {
     bool holds_nothing;      /* The data is checked, but there is no column to put it in. */
     bool on_trial;
     struct view version;
-    struct view successor;   /* The URI of the version that supersedes it, or VIEW_NONE. */
-    const struct rule *rule; /* For validation. NULL if the schema has a flaw. */
-    const char *flaw;
+    struct view successor; /* The URI of the version that supersedes it, or VIEW_NONE. */
     struct planned *owner;
 };
+
+/* The rule for validation, or NULL if the schema has a flaw. It is compiled at first use, since it
+ * is larger than the rest of the plan and most loads never validate. */
+const struct rule *plan_rule(const struct plan *plan);
+/* The first flaw, once plan_rule has given NULL. */
+const char *plan_flaw(const struct plan *plan);
 
 struct planner;
 

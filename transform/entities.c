@@ -87,8 +87,8 @@ static void enter_list(struct reading *reading, uint32_t handle)
 
 static bool is_valid(struct reading *reading, const struct plan *plan, const struct lexer *data)
 {
-    reading->invalid =
-        !plan->rule || !validator_accepts(reading->entities->validator, plan->rule, data);
+    const struct rule *rule = plan_rule(plan);
+    reading->invalid = !rule || !validator_accepts(reading->entities->validator, rule, data);
     return !reading->invalid;
 }
 
@@ -140,13 +140,14 @@ static COLD enum status missing_schema(struct reading *reading)
 
 static void add_invalidity(struct buf *out, struct reading *reading, const struct plan *plan)
 {
-    if (!plan->rule) {
-        buf_printf(out, "the schema is unusable for validation: %s", plan->flaw);
+    const struct rule *rule = plan_rule(plan);
+    if (!rule) {
+        buf_printf(out, "the schema is unusable for validation: %s", plan_flaw(plan));
         return;
     }
     struct violations first = {0};
     struct subject data = {reading->lexer, "the data"};
-    validator_explain(reading->entities->validator, plan->rule, &data, 1, &first);
+    validator_explain(reading->entities->validator, rule, &data, 1, &first);
     VEC_EACH (violation, &first)
         buf_printf(out, "%s [%s]", violation->message, violation->keyword);
     violations_release(&first);

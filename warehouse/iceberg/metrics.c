@@ -53,7 +53,7 @@ void metrics_store(const struct metrics_modes *modes, const struct data_file *fr
     struct buf scratch = BUF_INIT;
     struct arena arena = ARENA_INIT;
     const struct column_metrics *all = data_file_metrics(from, &arena);
-    for (size_t i = 0; i < from->metric_count; i++) {
+    for (size_t i = 0; all && i < from->metric_count; i++) {
         const struct column_metrics *metrics = &all[i];
         const struct metrics_mode *mode =
             map_get(&modes->by_id, VIEW_OF_OBJECT(metrics->field->id));
