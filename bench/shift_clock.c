@@ -4,6 +4,7 @@
 #include <time.h>
 #include <unistd.h>
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc has reserved ones. */
 int clock_gettime(clockid_t clock, struct timespec *now)
 {
     const char *shift = getenv("SHIFT_SECONDS");

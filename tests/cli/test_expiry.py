@@ -173,6 +173,15 @@ def test_a_burst_of_commits_leaves_a_bounded_number_of_versions(firn):
     assert len(stored(firn.table, "v*.json")) == 101
 
 
+def test_a_vacuum_finds_orphans_in_the_folders_that_the_table_names(firn):
+    places = {"write.data.path": "rows", "write.metadata.path": "lists"}
+    fill(firn, 1, settings={f"{PROPERTIES}.{k}": f"{firn.table}/{v}" for k, v in places.items()})
+    strays = {"rows/a.parquet", "lists/a.avro", "metadata/a.stats"}
+    for path in [*strays, "other/a.parquet"]:
+        plant(firn.table / path, 9)
+    assert {file["path"] for file in upkeep(firn, "vacuum", *EVERYTHING).json["files"]} == strays
+
+
 def test_describe_reads_only_the_ends_of_a_long_history(firn):
     fill(firn, 1)
     lengthen(firn, 300)
@@ -181,3 +190,19 @@ def test_describe_reads_only_the_ends_of_a_long_history(firn):
     plant(firn.table / "data/stray.parquet", 9)
     assert firn.describe()["health"]["files_to_vacuum"] == 1
     assert "is missing" in upkeep(firn, "vacuum", "--dry-run", code=1).stderr
+
+
+def test_describe_reads_only_the_ends_of_a_long_delta_log(firn):
+    firn.format = "delta"
+    fill(firn, 1)
+    last = max(firn.table.glob("_delta_log/*.json"))
+    info = last.read_text().splitlines()[0]
+    for version in range(int(last.stem) + 1, 300):
+        last.with_name(f"{version:020}.json").write_text(info + "\n")
+    firn.load(ticks(5, 6))  # It writes a checkpoint.
+    listed = len(commits(firn))
+    last.with_name(f"{200:020}.json").write_text(info + "\ndamaged\n")
+    plant(firn.table / "stray.parquet", 9)
+    described = firn.describe()
+    assert (described["commits"], described["health"]["files_to_vacuum"]) == (listed, 1)
+    assert "is damaged" in upkeep(firn, "vacuum", "--dry-run", code=1).stderr

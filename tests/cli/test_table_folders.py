@@ -49,7 +49,7 @@ def test_nothing_is_deleted_beside_the_metadata_of_another_table(firn, tmp_path,
     assert (firn.table / "data/of-the-other.parquet").exists()
 
 
-@pytest.mark.parametrize("millis", [LARGEST, LARGEST // 1000])
+@pytest.mark.parametrize("millis", [LARGEST, LARGEST // 1000, 10**30])
 def test_a_vacuum_spares_a_running_load_however_long_it_may_take(
     firn, each_format, commit_fault, millis
 ):

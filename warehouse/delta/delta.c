@@ -20,6 +20,12 @@ static void release(struct lake *lake)
     arena_release(&table->layout_arena);
 }
 
+static bool may_be_orphan(const struct lake *lake, const char *key)
+{
+    (void)lake;
+    return delta_key_is_data(key);
+}
+
 static const struct lake_format format = {
     .name = "delta",
     /* The dot sorts before the versions, so a listing from a version on leaves the folder out. */
@@ -33,7 +39,7 @@ static const struct lake_format format = {
     .end_commit = end_commit,
     .visit_versions = delta_visit_versions,
     .try_expire = delta_try_expire,
-    .may_be_orphan = delta_key_is_data,
+    .may_be_orphan = may_be_orphan,
     .describe = delta_describe,
     .history = delta_history,
     .release = release,

@@ -9,7 +9,7 @@
 int64_t delta_checkpoint_interval(const struct snapshot *snapshot)
 {
     enum { SHORTEST = 10, LONGEST = 100, BYTES_PER_COMMIT = 32 << 10 };
-    int64_t interval = member_number(delta_properties(snapshot), "delta.checkpointInterval", 0);
+    int64_t interval = member_amount(delta_properties(snapshot), "delta.checkpointInterval", 0);
     if (interval > 0)
         return interval;
     /* A checkpoint lists every file. Larger ones come less often, so that their cost for each

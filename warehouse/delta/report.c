@@ -89,25 +89,15 @@ enum status delta_history(struct lake *lake, json_t *commits, struct error *err)
     return status;
 }
 
-static enum status count_listed(void *count, const struct past_commit *commit,
-                                struct snapshot *snapshot, struct error *err)
-{
-    (void)snapshot, (void)err;
-    *(int64_t *)count += commit->is_listed;
-    return STATUS_OK;
-}
-
 /* As many as the history has, at a fraction of its cost. */
 static enum status count_commits(const struct delta *table, int64_t *count, struct error *err)
 {
     struct store *store = table->lake.store;
-    struct snapshot at = SNAPSHOT_INIT;
-    enum status status = delta_oldest_version(store, &table->snapshot, &at.version, err);
-    if (status == STATUS_OK)
-        status = delta_commits_follow(store, at.version, table->snapshot.version, COMMIT_INFO, &at,
-                                      count_listed, count, err);
-    delta_snapshot_release(&at);
-    return status;
+    int64_t oldest;
+    enum status status = delta_oldest_version(store, &table->snapshot, &oldest, err);
+    return status == STATUS_OK
+               ? delta_commits_count(store, oldest, table->snapshot.version, count, err)
+               : status;
 }
 
 enum status delta_describe(struct lake *lake, json_t *report, struct error *err)

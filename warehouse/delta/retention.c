@@ -53,6 +53,7 @@ struct tour {
     const struct version_visitor *visitor;
     int64_t oldest, kept, expired;
     bool is_kept; /* The version in hand. */
+    int64_t time; /* Of its commit. */
     int64_t tombstones_kept_since;
 };
 
@@ -112,6 +113,7 @@ static enum status visit_commit(void *context, const struct past_commit *commit,
     struct tour *tour = context;
     enum status status = STATUS_OK;
     tour->is_kept = snapshot->version >= tour->kept;
+    tour->time = commit->time;
     tour->expired += commit->is_listed && !tour->is_kept;
     for (size_t i = 0; status == STATUS_OK && i < json_array_size(commit->actions); i++)
         status = visit_action(tour, json_array_get(commit->actions, i), err);
@@ -143,12 +145,25 @@ enum status delta_visit_versions(struct lake *lake, struct retention retention,
     tour.tombstones_kept_since = tour.is_kept && tour.oldest > delta_oldest_kept(&table->snapshot)
                                      ? clock_now() - delta_tombstone_retention(lake->properties)
                                      : INT64_MAX;
+    int64_t last = table->snapshot.version;
+    if (visitor->skipped && last - tour.oldest > ESTIMATE_VERSIONS) {
+        /* The files of the expired versions are old enough to count as orphans. */
+        status = delta_commits_count(lake->store, tour.oldest, tour.kept - 1, &tour.expired, err);
+        tour.oldest = tour.kept;
+        tour.is_kept = true;
+        last = MIN(last, tour.kept + ESTIMATE_VERSIONS);
+    }
     struct snapshot at = SNAPSHOT_INIT;
-    status = visit_whole(&tour, tour.oldest, ACTIONS_FILES, &at, err);
+    if (status == STATUS_OK)
+        status = visit_whole(&tour, tour.oldest, ACTIONS_FILES, &at, err);
     tour.tombstones_kept_since = INT64_MAX;
     if (status == STATUS_OK)
-        status = delta_commits_follow(lake->store, tour.oldest, table->snapshot.version,
-                                      COMMIT_WHOLE, &at, visit_commit, &tour, err);
+        status = delta_commits_follow(lake->store, tour.oldest, last, COMMIT_WHOLE, &at,
+                                      visit_commit, &tour, err);
+    if (status == STATUS_OK && last < table->snapshot.version) {
+        visitor->skipped(visitor->context, tour.time);
+        status = visit_whole(&tour, table->snapshot.version, ACTIONS_ADD, &at, err);
+    }
     *expired = tour.expired;
     delta_snapshot_release(&at);
     return status;

@@ -106,6 +106,26 @@ enum status delta_commits_follow(struct store *store, int64_t first, int64_t las
     return status;
 }
 
+static enum status count_listed(void *count, const struct past_commit *commit,
+                                struct snapshot *snapshot, struct error *err)
+{
+    (void)snapshot, (void)err;
+    *(int64_t *)count += commit->is_listed;
+    return STATUS_OK;
+}
+
+enum status delta_commits_count(struct store *store, int64_t first, int64_t last, int64_t *out,
+                                struct error *err)
+{
+    struct snapshot at = SNAPSHOT_INIT;
+    at.version = first;
+    *out = 0;
+    enum status status =
+        delta_commits_follow(store, first, last, COMMIT_INFO, &at, count_listed, out, err);
+    delta_snapshot_release(&at);
+    return status;
+}
+
 int64_t delta_oldest_kept(const struct snapshot *snapshot)
 {
     int64_t kept = member_number(json_object_get(snapshot->txns, APP_OLDEST_KEPT), "version", 0);

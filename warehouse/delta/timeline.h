@@ -31,6 +31,9 @@ MUST_CHECK enum status delta_commits_follow(struct store *store, int64_t first, 
                                             enum commit_part part, struct snapshot *snapshot,
                                             delta_commit_visitor *visit, void *context,
                                             struct error *err);
+/* Counts the commits from `first` to `last` that the history lists. */
+MUST_CHECK enum status delta_commits_count(struct store *store, int64_t first, int64_t last,
+                                           int64_t *out, struct error *err);
 /* As its writer gave it, or 0. */
 int64_t delta_commit_time(const json_t *actions);
 /* Whether another engine brought an earlier version's files back with it. */

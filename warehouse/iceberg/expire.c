@@ -158,12 +158,23 @@ enum status iceberg_try_expire(struct lake *lake, struct retention retention, bo
     return next ? table_try(table, next, unsure, err) : STATUS_OK;
 }
 
-/* Versions of the metadata are the catalog's business, and other folders may be anybody's. */
-bool iceberg_may_be_orphan(const char *key)
+static bool lies_in(const char *key, const char *folder)
 {
+    return view_starts(view_of(key), view_of(folder)) && key[strlen(folder)] == '/';
+}
+
+/* Versions of the metadata are the catalog's business, and other folders may be anybody's. */
+bool iceberg_may_be_orphan(const struct lake *lake, const char *key)
+{
+    const struct iceberg *table = (const struct iceberg *)lake;
     const char *name = strrchr(key, '/'), *suffix = strrchr(key, '.');
-    bool is_data = view_starts(view_of(key), VIEW("data/"));
-    if (!suffix || (!is_data && !view_starts(view_of(key), VIEW("metadata/"))))
+    bool is_data = lies_in(key, "data") || lies_in(key, table->data_folder);
+    bool is_metadata = lies_in(key, "metadata") || lies_in(key, table->metadata_folder);
+    if (!suffix || (!is_data && !is_metadata))
         return false;
-    return !strcmp(suffix, name[1] == '.' ? ".tmp" : is_data ? ".parquet" : ".avro");
+    if (name[1] == '.')
+        return !strcmp(suffix, ".tmp");
+    return (is_data && !strcmp(suffix, ".parquet")) ||
+           (is_metadata &&
+            (!strcmp(suffix, ".avro") || !strcmp(suffix, ".stats") || !strcmp(suffix, ".puffin")));
 }

@@ -80,7 +80,7 @@ enum status iceberg_visit_versions(struct lake *lake, struct retention retention
                                    struct error *err);
 enum status iceberg_try_expire(struct lake *lake, struct retention retention, bool *unsure,
                                struct error *err);
-bool iceberg_may_be_orphan(const char *key);
+bool iceberg_may_be_orphan(const struct lake *lake, const char *key);
 enum status iceberg_is_of_another(struct lake *lake, const struct store_object *file, bool *out,
                                   struct error *err);
 enum status iceberg_describe(struct lake *lake, json_t *report, struct error *err);

@@ -95,7 +95,7 @@ struct lake_format {
     enum status (*try_expire)(struct lake *lake, struct retention retention, bool *unsure,
                               struct error *err);
     /* Whether a file that no version refers to is of a kind that a writer may have left behind. */
-    bool (*may_be_orphan)(const char *key);
+    bool (*may_be_orphan)(const struct lake *lake, const char *key);
     /* Whether a file of this format's metadata, in the table's folder, belongs to another table. It
      * does retry. NULL for a format that cannot have two tables in a folder. */
     enum status (*is_of_another)(struct lake *lake, const struct store_object *file, bool *out,

@@ -2,6 +2,7 @@
 
 #include "base/calendar.h"
 #include "base/json_members.h"
+#include "base/saturate.h"
 #include "base/stop.h"
 #include "base/uuid.h"
 #include "warehouse/discard.h"
@@ -75,9 +76,8 @@ enum status lake_files(struct lake *lake, const struct file_query *query, struct
 
 int64_t lake_max_write_age(const struct lake *lake)
 {
-    int64_t millis = member_number(lake->properties, PROPERTY_MAX_WRITE_AGE, 0);
-    return millis > 0 ? MIN(millis, INT64_MAX / MICROS_PER_MILLI) * MICROS_PER_MILLI
-                      : MICROS_PER_DAY;
+    int64_t millis = member_amount(lake->properties, PROPERTY_MAX_WRITE_AGE, 0);
+    return millis > 0 ? saturating_mul(millis, MICROS_PER_MILLI) : MICROS_PER_DAY;
 }
 
 static enum status read_columns(struct warehouse *warehouse, struct arena *arena,

@@ -165,7 +165,7 @@ static enum verdict judge(const struct vacuum *vacuum, const struct stored_file 
         return VERDICT_EXPIRED;
     bool is_old = file->modified_at > 0 && file->modified_at < vacuum->orphans_before;
     bool is_known = lake_is_ledger_file(vacuum->lake, file->key) ||
-                    vacuum->lake->format->may_be_orphan(file->key);
+                    vacuum->lake->format->may_be_orphan(vacuum->lake, file->key);
     return is_old && is_known ? VERDICT_ORPHAN : VERDICT_KEEP;
 }
 
