@@ -2,6 +2,7 @@
 
 #include "base/json_members.h"
 #include "base/log.h"
+#include "base/saturate.h"
 
 /* Of intervals without events. Shards could record a longer run only piece by piece. */
 enum { LONGEST_SHARED_RUN = 100 };
@@ -195,23 +196,35 @@ static void find_known_rows(const struct replay_plan *plan, const struct ledger_
     }
 }
 
-/* Intervals without input cost nothing, so they do not count for the batch's size. */
-static void form_batches(struct replay_plan *plan, int64_t size)
+/* Intervals without input cost nothing, so they do not count for the batch's size.
+ *
+ * A commit to a lake table writes metadata in proportion to the commits before it, so a commit for
+ * each of N intervals would write N squared. With `grows`, later batches take a share of the
+ * intervals so far, as long as they stay light. N small intervals then need about log N commits
+ * more. */
+static void form_batches(struct replay_plan *plan, int64_t size, bool grows)
 {
     VEC_EACH (file, &plan->files) {
         VEC_EACH (hour, &(*file)->hours) {
             struct task *task = replay_plan_task_for(plan, hour);
-            if (task)
-                task->has_input |= hour->end > 0;
+            if (!task || !hour->end)
+                continue;
+            int64_t events = member_number((*file)->survey, "events", 0);
+            task->has_input = true;
+            task->weight = saturating_add(task->weight, events / (int64_t)(*file)->hours.count);
         }
     }
-    int64_t room = 0;
+    enum { GROWS_AFTER = 100, SHARE = 10, MOST_EVENTS = 100000 };
+    int64_t room = 0, intervals = 0, weight = 0;
     VEC_EACH (task, &plan->tasks) {
         bool counts = task->has_input && task->span.from != NO_HOUR;
-        if (!plan->batches.count || (counts && !room)) {
+        weight = saturating_add(weight, task->weight);
+        if (!plan->batches.count || (counts && (!room || (grows && weight > MOST_EVENTS)))) {
             vec_push(&plan->batches, (struct planned_batch){.tasks = task});
-            room = size;
+            room = grows && intervals >= GROWS_AFTER ? intervals / SHARE : size;
+            weight = task->weight;
         }
+        intervals += counts;
         room -= counts;
         vec_last(&plan->batches)->task_count++;
         task->batch = plan->batches.count - 1;
@@ -254,7 +267,7 @@ enum status replay_plan_make(struct replay_plan *plan, const struct request *req
     list_tasks(plan, request, ledger, limits);
     note_gone_files(plan, request, ledger);
     find_known_rows(plan, ledger);
-    form_batches(plan, request->batch_size);
+    form_batches(plan, request->batch_size, request->batches_may_grow && limits->is_lake);
     for (size_t i = 0; i < plan->files.count; i++)
         share_out(plan, i);
     /* Surveys are worth a commit of their own: the next run need not open those files. */

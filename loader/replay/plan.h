@@ -13,6 +13,7 @@ struct task {
     bool has_news, has_input;
     /* The rows that an earlier replay loaded here, if their files can all still be read; else 0. */
     int64_t known_rows;
+    int64_t weight; /* A guess at its events, as if each file spread its own evenly. */
     size_t batch;
     json_t *files; /* The names of those that it takes in. */
 
@@ -50,6 +51,7 @@ struct plan_limits {
     int64_t settled;              /* Intervals that end after this hour must wait. */
     const struct spans *done;     /* By this process, before it had to plan anew. */
     const struct spans *reopened; /* To be read whole, although they are finished. */
+    bool is_lake;
 };
 
 /* Notes in the ledger which files are gone. Fails if an append cannot tell which events are new. */

@@ -102,7 +102,9 @@ static void copy_spans(struct spans *to, const struct spans *from)
 static enum status make_plan(struct replay *replay, struct round *round, struct error *err)
 {
     struct spans reopened = {0};
-    struct plan_limits limits = {.done = &replay->done, .reopened = &reopened};
+    struct plan_limits limits = {.done = &replay->done,
+                                 .reopened = &reopened,
+                                 .is_lake = replay->job->config.warehouse->upkeep != NULL};
     enum status status = read_table(replay, round, err);
     if (status == STATUS_OK)
         status = find_settled(replay, &limits.settled, err);

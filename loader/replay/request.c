@@ -213,5 +213,10 @@ enum status request_read(struct request *out, const struct options *options, str
         status = option_number(options, OPTION_BATCH_SIZE, 1, INT64_MAX, &out->batch_size, err);
     if (status == STATUS_OK)
         status = read_shard(out, option_value(options, OPTION_SHARD), err);
-    return status == STATUS_OK ? read_columns(out, options, err) : status;
+    if (status == STATUS_OK)
+        status = read_columns(out, options, err);
+    out->batches_may_grow = !option_value(options, OPTION_BATCH_SIZE) &&
+                            !option_value(options, OPTION_MAX_FAILED) &&
+                            (!out->key_count || request_key_has(out, out->time_field));
+    return status;
 }

@@ -14,6 +14,7 @@ struct request {
     struct span range; /* Whole intervals that have begun; it may be empty. */
     int64_t now;       /* With --cron, when that last came due. */
     int64_t batch_size, shard, shard_count, settle;
+    bool batches_may_grow; /* Nothing that the user chose depends on where a batch ends. */
     bool allows_partial, restates;
     bool ignores_stream, allows_shrink, allows_unmatched; /* Each lifts one guard. */
 

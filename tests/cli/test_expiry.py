@@ -8,6 +8,7 @@ import pytest
 
 from support import ROOT
 from support.history import age, edited_metadata, newest_version, repeat_head
+from support.replays import Archive, event
 from support.ticks import QUICK, loaded, metadata, offsets, ticks
 from support.upkeep import EVERYTHING, commits, data_files, fill, plant, stored, upkeep
 
@@ -206,3 +207,13 @@ def test_describe_reads_only_the_ends_of_a_long_delta_log(firn):
     described = firn.describe()
     assert (described["commits"], described["health"]["files_to_vacuum"]) == (listed, 1)
     assert "is damaged" in upkeep(firn, "vacuum", "--dry-run", code=1).stderr
+
+
+def test_a_long_backfill_joins_small_intervals_unless_told_their_number(firn):
+    archive = Archive(firn)
+    archive.add("a.tsv", [event(hour, hour) for hour in range(240)])
+    words = ["--interval", "hour", "--set", "maintenance.optimizeEvery=off"]
+    planned = archive.replay(*words, "--batch-size", 1, "--dry-run", days=(0, 10))
+    assert len(planned.json["batches"]) == 240
+    archive.replay(*words, days=(0, 10))
+    assert 100 < len(commits(firn)) < 115 and loaded(firn) == [*range(240)]

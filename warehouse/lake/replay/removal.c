@@ -1,5 +1,6 @@
 #include "warehouse/lake/replay/removal.h"
 
+#include "base/saturate.h"
 #include "warehouse/lake/replay/matching.h"
 
 enum { REWRITER_BYTES = 64 << 20 };
@@ -25,7 +26,8 @@ static enum status count_file(struct removal *removal, struct matcher *matcher,
     const struct replayed_interval *first = replay->batch->intervals;
     const struct replayed_interval *within = file_lies_within(replay->batch, file);
     if (within && !replay->shows_rows) {
-        removal->rows[within - first] += file->row_count;
+        removal->rows[within - first] =
+            saturating_add(removal->rows[within - first], file->row_count);
         vec_push(&replay->removed, file);
         return STATUS_OK;
     }

@@ -1,6 +1,7 @@
 #include "warehouse/lake/replay/replay.h"
 
 #include "base/json_members.h"
+#include "base/saturate.h"
 #include "warehouse/lake/commit.h"
 #include "warehouse/lake/marks.h"
 #include "warehouse/lake/replay/ledger.h"
@@ -48,7 +49,7 @@ static enum status explain(struct warehouse *warehouse, const struct replay_batc
     int64_t bytes = 0;
     VEC_EACH (file, &trial.files)
         if (file_may_match(batch, file) && (trial.shows_rows || !file_lies_within(batch, file)))
-            bytes += file->size_bytes;
+            bytes = saturating_add(bytes, file->size_bytes);
     json_object_set_new(out, "scanned_bytes", json_integer(bytes));
     vec_release(&trial.removed);
     live_files_release(&trial.files);
