@@ -88,12 +88,11 @@ class WriteApi:
         def handle(request, context):
             with _ending_on_error(context):
                 self._admit(context, routed_by, getattr(request, routed_by))
-                return self._faults.run(name, partial(self._locked, method, request))
+                yield self._faults.run(name, partial(self._locked, method, request))
 
-        return grpc.unary_unary_rpc_method_handler(
-            handle,
-            request_type.deserialize,
-            lambda reply: b"" if reply is None else type(reply).serialize(reply),
+        # On the wire it is the same as a unary call, but a fault can end it without a reply.
+        return grpc.unary_stream_rpc_method_handler(
+            handle, request_type.deserialize, lambda reply: type(reply).serialize(reply)
         )
 
     def _locked(self, method, *arguments):
