@@ -10,7 +10,6 @@ from support.ticks import COLUMN, tick, ticks
 pytest_plugins = ["support.bigquery.fixtures"]
 pytestmark = pytest.mark.usefixtures("tick_schema")
 
-GROUP = {"input.consumerConf.group.id": "loaders", "retries.transientErrors.attempts": 3}
 ROW_ERRORS = "Errors found while processing rows"
 EARLY = "Value 1 for field load_tstamp of the destination table t is outside the allowed bounds."
 
@@ -71,9 +70,11 @@ def test_an_error_of_no_row_fails_no_event_and_moves_no_offset(
     firn, fake, broker, write_paths, case
 ):
     fake.faults.always["AppendRows"] = refuse(NO_ROWS_FAULT[case])
-    write_paths.run_exactly_once(ticks(3), settings=GROUP, code=1, timeout=30)
+    group = f"of-{write_paths.topic}"
+    settings = {"input.consumerConf.group.id": group, "retries.transientErrors.attempts": 3}
+    write_paths.run_exactly_once(ticks(3), settings=settings, code=1)
     assert firn.failed_events(BAD) == []
-    assert broker.group_offsets("loaders", write_paths.topic) == {0: 0}
+    assert broker.group_offsets(group, write_paths.topic) == {0: 0}
 
 
 def test_a_stream_outlasts_an_invalid_argument_of_no_row(firn, fake, write_paths):
@@ -150,14 +151,14 @@ def test_a_refused_row_fails_at_once_if_the_schema_has_long_been_the_same(firn, 
         odd(call)
 
     fake.faults.add("AppendRows", relabel_and_refuse)
-    write_paths.run(ticks(2), timeout=30)
+    write_paths.run(ticks(2))
     assert (fake.column("txn_id"), len(firn.failed_events(BAD))) == ([1], 1)
 
 
 def test_a_value_that_the_table_still_forbids_fails_just_after_a_change(firn, fake, write_paths):
     change_unknown_to_appends(fake, app_id(4), app_id(5))
     fake.table.make_changes_known()
-    write_paths.run([tick(0, app_id="fine"), tick(1, app_id="over five")], timeout=30)
+    write_paths.run([tick(0, app_id="fine"), tick(1, app_id="over five")])
     assert (fake.column("txn_id"), len(firn.failed_events(BAD))) == ([0], 1)
 
 

@@ -101,6 +101,13 @@ class Trial:
             assert values == dict.fromkeys("nm" if row["txn_id"] >= 10 else "n", row["txn_id"])
         return sorted(row["txn_id"] for row in rows)
 
+    def keep_log(self):
+        """The files seem old, so a clean-up of the log would end the versions to go back to."""
+        if self.firn.format == "delta":
+            self.firn.settings |= with_properties(
+                checkpointInterval=2, enableExpiredLogCleanup=False
+            )
+
     def assert_days_done(self, count):
         done = upkeep(self.firn, "intervals").json["loaded"]
         assert done == [[day(0), day(count)]]
@@ -204,11 +211,7 @@ class Optimize(Trial):
 
 class Vacuum(Optimize):
     def prepare(self):
-        # The files seem old, so a clean-up of the log would end the version that is to be kept.
-        if self.firn.format == "delta":
-            self.firn.settings |= with_properties(
-                checkpointInterval=2, enableExpiredLogCleanup=False
-            )
+        self.keep_log()
         super().prepare()
         super().command()
         self.kept = commits(self.firn)[-1]["id"]
@@ -230,6 +233,7 @@ class Rollback(Run):
     lanes = 1
 
     def prepare(self):
+        self.keep_log()
         self.put("archive/a", [0, 10])
         self.replay(1)
         self.kept = commits(self.firn)[-1]["id"]
