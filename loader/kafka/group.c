@@ -29,6 +29,7 @@ struct group {
     int64_t leaving_until, next_commit_at, quiet_until;
     uint64_t sent;
     bool is_committing, has_had_assignment;
+    bool is_static, must_rejoin;
 
     pthread_mutex_t lock; /* Guards the rest. */
     VEC(struct holding) owned;
@@ -79,7 +80,7 @@ static void update_owned(struct group *group, rd_kafka_topic_partition_list_t *l
     for (int i = 0; assign && i < list->cnt; i++) {
         const struct strings *topics = group->consumer.topics;
         size_t index = topic_index(topics, list->elems[i].topic);
-        if (index == topics->count) /* Only a faulty group leader would assign another topic. */
+        if (index == topics->count) /* See covers_topics. */
             continue;
         struct shard shard = {topics->items[index], list->elems[i].partition};
         vec_push(&group->owned, (struct holding){.position = {shard, OFFSET_NONE}});
@@ -90,6 +91,23 @@ static void update_owned(struct group *group, rd_kafka_topic_partition_list_t *l
     pthread_mutex_unlock(&group->lock);
 }
 
+/* Kafka gives a static member that returns its old partitions without a rebalance, even if it now
+ * subscribes to other topics. Nobody would then read those. */
+static bool covers_topics(const struct strings *topics, const rd_kafka_topic_partition_list_t *list)
+{
+    VEC_EACH (topic, topics) {
+        bool is_covered = false;
+        for (int i = 0; i < list->cnt; i++)
+            is_covered |= !strcmp(list->elems[i].topic, *topic);
+        if (!is_covered)
+            return false;
+    }
+    for (int i = 0; i < list->cnt; i++)
+        if (topic_index(topics, list->elems[i].topic) == topics->count)
+            return false;
+    return true;
+}
+
 static void on_rebalance(rd_kafka_t *kafka, rd_kafka_resp_err_t event,
                          rd_kafka_topic_partition_list_t *list, void *opaque)
 {
@@ -98,6 +116,8 @@ static void on_rebalance(rd_kafka_t *kafka, rd_kafka_resp_err_t event,
     hand_over(group);
     update_owned(group, list, assign);
     if (assign) {
+        group->must_rejoin = group->is_static && !group->has_had_assignment &&
+                             !covers_topics(group->consumer.topics, list);
         group->has_had_assignment = true;
         for (int i = 0; i < list->cnt; i++)
             list->elems[i].offset = RD_KAFKA_OFFSET_END;
@@ -192,11 +212,26 @@ static void poll_once(struct group *group, int millis)
     rd_kafka_message_destroy(message);
 }
 
+static rd_kafka_resp_err_t subscribe(struct group *group)
+{
+    rd_kafka_topic_partition_list_t *topics = partition_list(NULL, 0);
+    VEC_EACH (topic, group->consumer.topics)
+        rd_kafka_topic_partition_list_add(topics, *topic, RD_KAFKA_PARTITION_UA);
+    rd_kafka_resp_err_t code = rd_kafka_subscribe(group->consumer.client.kafka, topics);
+    rd_kafka_topic_partition_list_destroy(topics);
+    return code;
+}
+
 static void *stay_in_group(void *argument)
 {
     struct group *group = argument;
     while (!group->stopping) {
         poll_once(group, group->leaving ? BUSY_POLL_MILLIS : POLL_MILLIS);
+        if (group->must_rejoin) { /* Leaving the group forces a rebalance. */
+            group->must_rejoin = false;
+            rd_kafka_unsubscribe(group->consumer.client.kafka);
+            subscribe(group); /* It has succeeded before, with the same topics. */
+        }
         int64_t now = clock_monotonic();
         if (group->leaving && (!group->changed || now >= group->leaving_until))
             hand_over(group);
@@ -225,16 +260,13 @@ enum status group_join(const struct kafka_input *input, const struct warehouse *
 {
     struct group *group = xcalloc(1, sizeof *group);
     group->commit_interval = commit_interval;
+    group->is_static = kafka_property(&input->settings, "group.instance.id") != NULL;
     pthread_mutex_init(&group->lock, NULL);
     enum status status =
         consumer_open(&group->consumer, input, table,
                       &(struct consumer_role){.prepare = set_callbacks, .owner = group}, err);
     if (status == STATUS_OK) {
-        rd_kafka_topic_partition_list_t *topics = partition_list(NULL, 0);
-        VEC_EACH (topic, &input->topics)
-            rd_kafka_topic_partition_list_add(topics, *topic, RD_KAFKA_PARTITION_UA);
-        rd_kafka_resp_err_t code = rd_kafka_subscribe(group->consumer.client.kafka, topics);
-        rd_kafka_topic_partition_list_destroy(topics);
+        rd_kafka_resp_err_t code = subscribe(group);
         if (code)
             status = client_fail(&group->consumer.client, code, err, "cannot join group '%s'",
                                  group->consumer.group);

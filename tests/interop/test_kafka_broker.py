@@ -87,6 +87,16 @@ def test_retention_does_not_pass_for_a_recreated_topic(firn, broker):
     assert loaded(firn) == [*range(12)]
 
 
+def test_a_static_member_that_returns_with_other_topics_reads_them(firn, broker):
+    a, b, c = (broker.create_topic(partitions=2) for _ in range(3))
+    static = {"input.consumerConf.group.instance.id": "one"}
+    static["input.consumerConf.session.timeout.ms"] = 280_000
+    for number, (first, *more) in enumerate([[a], [a, "--topic", b], [c]]):
+        broker.produce([a, b, c][number], ticks(4 * number, 4 * number + 4))
+        firn.run(broker, first, *more, settings=static, timeout=60)
+    assert loaded(firn) == [*range(12)]
+
+
 def test_added_partitions_are_read_from_their_start(firn, broker):
     topic = broker.create_topic()
     broker.produce(topic, [tick(100)])
