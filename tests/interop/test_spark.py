@@ -200,9 +200,10 @@ def test_spark_sees_the_liquid_clustering(firn, delta):
 
 def test_dropping_a_feature_as_the_hint_says_lets_firn_write(firn, delta):
     firn.load(ticks(2), "--format", "delta")
-    delta.sql(f"ALTER TABLE TABLE_NAME SET {properties({'delta.enableRowTracking': 'true'})}")
+    feature = "typeWidening-preview"  # Only the drop of a reader's feature adds the protection.
+    delta.sql(f"ALTER TABLE TABLE_NAME SET {properties({f'delta.feature.{feature}': 'supported'})}")
     assert "DROP FEATURE" in firn.load(ticks(2, 4), code=1).stderr
-    delta.sql("ALTER TABLE TABLE_NAME DROP FEATURE rowTracking")
+    delta.sql(f"ALTER TABLE TABLE_NAME DROP FEATURE `{feature}`")
     [detail] = delta.sql("DESCRIBE DETAIL TABLE_NAME")
     assert "checkpointProtection" in detail["tableFeatures"]
     firn.load(ticks(2, 4))
