@@ -198,22 +198,6 @@ void buf_add_double(struct buf *out, double value)
     buf_add_string(out, text);
 }
 
-/* Whether the number, with its last digit rounded down or up, still reads as `value`. */
-static bool has_shorter_text(const struct number *number, double value)
-{
-    long long rest = 0;
-    for (size_t i = 0; i + 1 < number->digits.len; i++)
-        if (is_digit(number->digits.data[i]))
-            rest = rest * 10 + (number->digits.data[i] - '0');
-    for (int up = 0; up <= 1; up++) {
-        char text[48];
-        snprintf(text, sizeof text, "%llde%lld", rest + up, (long long)number->exponent + 1);
-        if (strtod(text, NULL) == fabs(value))
-            return true;
-    }
-    return false;
-}
-
 static bool is_64_bit_integer(struct view text, const struct number *number)
 {
     int128 value;
@@ -238,11 +222,10 @@ bool number_fits_64_bits(struct view text)
         return true;
 
     double value;
-    if (number.digit_count > DBL_DECIMAL_DIG || !parse_double(text, &value) || value == 0 ||
-        has_shorter_text(&number, value))
+    if (number.digit_count > DBL_DECIMAL_DIG || !parse_double(text, &value) || value == 0)
         return false;
-    /* Of the shortest texts, the nearest is printed. Next to a power of two, the nearest text of
-     * that length may read as another double, and then only one text is left. */
+    /* It must be that double, printed with as many digits. Next to a power of two, the nearest text
+     * of that length may read as another double, and then only one text is left. */
     char nearest[DBL_MAX_10_EXP + 8];
     snprintf(nearest, sizeof nearest, "%.*g", (int)number.digit_count, value);
     return strtod(nearest, NULL) != value ||

@@ -35,7 +35,8 @@ MUST_CHECK bool parse_int64(struct view text, int64_t *out);
 MUST_CHECK bool parse_decimal(struct view text, int precision, int scale, int128 *unscaled);
 /* Rounds to the nearest double. False if the text is no number or is too large. */
 MUST_CHECK bool parse_double(struct view text, double *out);
-/* Whether a JSON parser that has only int64, uint64 and double would print the same value again. */
+/* Whether the number is an int64, a uint64 or a double, as some program prints it. For example,
+ * 0.10000000000000001 is how "%.17g" prints the double 0.1. */
 bool number_fits_64_bits(struct view text);
 
 void buf_add_decimal(struct buf *out, int128 unscaled, int scale);

@@ -11,8 +11,16 @@ from support.ticks import COLUMN, tick
 pytest_plugins = ["support.bigquery.fixtures"]
 
 KEPT = ["0", "-0.0", "0e999", "1.50", "1E2", "1e308", "5e-324", "0.30000000000000004", '"1e400"']
-KEPT += [str(2**64 - 1), str(-(2**63)), str(10**20), "5.684341886080802e-14"]
-CHANGED = ["1e400", "-1e400", "1e-400", "4e-324", "1.8e308", "0.10000000000000001", "1." + "3" * 30]
+KEPT += [str(2**64 - 1), str(-(2**63)), str(10**20), "5.684341886080802e-14", "0.10000000000000001"]
+CHANGED = [
+    "1e400",
+    "-1e400",
+    "1e-400",
+    "4e-324",
+    "1.8e308",
+    "0.10000000000000002111",
+    "1." + "3" * 30,
+]
 CHANGED += [str(2**64 + 1), str(-(2**63) - 1), "123456789" * 4, "9007199254740993.0"]
 
 
@@ -43,7 +51,9 @@ def test_random_numbers_are_judged_as_python_judges_them(firn, registry, fake):
     chance = random.Random(1)
     doubles = [struct.unpack("d", struct.pack("Q", chance.getrandbits(62)))[0] for _ in range(300)]
     doubles += [2.0**power for power in range(-1074, 1024, 7)]
-    texts = [text for it in doubles for text in (repr(it), f"{it:.16g}", f"{it:.17g}")]
+    texts = [
+        text for it in doubles for text in (repr(it), f"{it:.16g}", f"{it:.17g}", f"{it:.18g}")
+    ]
     firn.load([with_number(*each) for each in enumerate(texts)], "--bad", BAD)
     assert sorted(fake.column("txn_id")) == [n for n, text in enumerate(texts) if is_exact(text)]
 

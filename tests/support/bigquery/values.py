@@ -39,9 +39,10 @@ def _decimal(value, whole, scale):
 
 
 def _exact(text):
-    """Refuses what GoogleSQL's parser does when its wide_number_mode is "exact"."""
+    """Refuses a number that 64 bits do not hold, which Google's parser refuses or rounds."""
     is_integer = text.lstrip("-").isdigit() and -(2**63) <= int(text) < 2**64
-    if not is_integer and Decimal(repr(float(text))) != Decimal(text):
+    forms = [repr(float(text)), *(f"{float(text):.{digits}g}" for digits in range(1, 18))]
+    if not is_integer and Decimal(text) not in map(Decimal, forms):
         raise ValueError(f"Input number: {text} cannot round-trip through string representation")
 
 
