@@ -13,18 +13,16 @@
 #define IGLU_ERROR "loader_iglu_error"
 #define RUNTIME_ERROR "loader_runtime_error"
 #define SIZE_VIOLATION "size_violation"
-#define LOAD_START " (load "
-#define SOURCE_START " (source: "
+#define MARK_START " (source: "
 
 /* The first three are limits of those schemas. */
 enum {
     MOST_FIELDS = 1024,
     MOST_SIZE_BYTES = 1 << 30,
-    VIOLATION_PLACE_BYTES = 130, /* With its cause, within the 256 of "expectation". */
+    VIOLATION_MARK_BYTES = 150, /* With its cause, within the 256 of "expectation". */
     QUOTED_CHARACTERS = 256,
     MOST_KIND_CHARACTERS = 64,
     KEPT_START_BYTES = 64 * 1024,
-    LOAD_PART_LEN = sizeof LOAD_START - 1 + 16 + 1,
     ESCAPE_BYTES = 6,          /* The most that JSON makes of one byte. */
     WRAPPER_BYTES = 64 * 1024, /* For the message, and the names of the enriched fields. */
 };
@@ -57,16 +55,15 @@ struct uuid derive_event_id(const struct origin *origin, struct view bytes)
 void buf_add_mark(struct buf *out, const struct origin *origin, struct view bytes)
 {
     struct uuid id = derive_event_id(origin, bytes);
-    if (origin->load_id)
-        buf_printf(out, LOAD_START "%016" PRIx64 ")", origin->load_id);
-    buf_add_string(out, SOURCE_START);
     buf_add_origin(out, origin);
-    buf_printf(out, ", %s)", id.text);
+    if (origin->load_id)
+        buf_printf(out, ", load %016" PRIx64, origin->load_id);
+    buf_printf(out, ", %s", id.text);
 }
 
 struct view mark_id(struct view mark)
 {
-    return view_head(view_after(mark, mark.len - UUID_LEN - strlen(")")), UUID_LEN);
+    return view_after(mark, mark.len - UUID_LEN);
 }
 
 static void add_member(struct buf *out, const char *before, struct view text)
@@ -143,13 +140,9 @@ static void add_size_violation(struct buf *out, struct violation violation, size
     size_t start = out->len;
     struct view mark = violation.mark;
     struct buf message = BUF_INIT;
-    size_t head_len =
-        strlen(SOURCE_START) + (view_starts(mark, VIEW(LOAD_START)) ? LOAD_PART_LEN : 0);
-    struct view place = view_after(mark, head_len);
     /* Of a long path, it is the end that tells files apart. */
-    place = view_after(place, place.len - MIN(place.len, VIOLATION_PLACE_BYTES));
-    buf_printf(&message, "%s%.*s%.*s", violation.cause, VIEW_ARG(view_head(mark, head_len)),
-               VIEW_ARG(place));
+    buf_printf(&message, "%s" MARK_START "%.*s)", violation.cause,
+               VIEW_ARG(view_after(mark, mark.len - MIN(mark.len, VIOLATION_MARK_BYTES))));
 
     open_event(out, SIZE_VIOLATION "/jsonschema/1-0-0");
     buf_add_string(out, "{\"timestamp\":\"");
@@ -179,7 +172,7 @@ void failed_event_write(struct buf *out, const struct failed_event *event)
     buf_add_string(&message, failure->cause.text);
     if (failure->problem_at)
         buf_printf(&message, ", at byte %td", failure->problem_at - event->text.data + 1);
-    buf_add_view(&message, event->mark);
+    buf_printf(&message, MARK_START "%.*s)", VIEW_ARG(event->mark));
 
     size_t start = out->len;
     bool was_read = failure->kind == FAILURE_SCHEMA || failure->kind == FAILURE_REFUSED;
@@ -254,16 +247,11 @@ static struct view find_message(const struct text_index *index, struct view fail
 static struct view find_mark(struct view message)
 {
     const char *start =
-        message.len ? memmem(message.data, message.len, SOURCE_START, strlen(SOURCE_START)) : NULL;
+        message.len ? memmem(message.data, message.len, MARK_START, strlen(MARK_START)) : NULL;
     if (!start || message.data[message.len - 1] != ')')
         return VIEW_NONE;
-    struct view mark = view_between(start, message.data + message.len);
-    if (mark.len <= strlen(SOURCE_START ", )") + UUID_LEN || !is_uuid(mark_id(mark)))
-        return VIEW_NONE;
-    if (start - message.data < LOAD_PART_LEN)
-        return mark;
-    struct view with_load = {start - LOAD_PART_LEN, mark.len + LOAD_PART_LEN};
-    return view_starts(with_load, VIEW(LOAD_START)) ? with_load : mark;
+    struct view mark = view_between(start + strlen(MARK_START), message.data + message.len - 1);
+    return mark.len > UUID_LEN + strlen(", ") && is_uuid(mark_id(mark)) ? mark : VIEW_NONE;
 }
 
 static struct reloaded take_apart(const struct text_index *index, struct view data,
@@ -308,7 +296,7 @@ void failed_event_shrink(struct buf *out, struct view failed_event, size_t max_b
     struct reloaded parts =
         take_apart(&index, json_at(&index, failed_event, "data", &scratch), &scratch);
     struct violation violation = {
-        parts.payload, parts.mark.data ? parts.mark : VIEW(SOURCE_START "unknown)"),
+        parts.payload, parts.mark.data ? parts.mark : VIEW("unknown"),
         "the failed event is too large to publish", failed_event.len, max_bytes};
     add_size_violation(out, violation, max_bytes);
     arena_release(&scratch);

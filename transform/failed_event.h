@@ -3,9 +3,9 @@
  *
  * Those formats have no member for where an event came from, so each message ends in a mark:
  *
- *     (load 90f1c2d3a4b5e6f7) (source: events.tsv:12, 5a0c1d2e-...)
+ *     (source: events.tsv:12, load 90f1c2d3a4b5e6f7, 5a0c1d2e-...)
  *
- * The first part is the origin's `load_id`, if it has one. The UUID is derived from the event's
+ * The middle part is the origin's `load_id`, if it has one. The UUID is derived from the event's
  * bytes and position. The mark tells a repeat from another event with the same bytes, and stays
  * with the event if it fails again. It is a stored format. */
 #ifndef TRANSFORM_FAILED_EVENT_H

@@ -16,6 +16,7 @@ from support.ticks import TICK, tick
 from support.upkeep import upkeep
 
 TOPIC = "events"
+SENT_AT = 1_767_225_600_000  # A table knows its topic by a message, and that by its time too.
 ABSENT = "com.acme/absent/1-0-0"
 
 
@@ -26,7 +27,7 @@ def serve_archive(folder, cloud):
 
 def fill_topic(folder, kafka):
     kafka.create_topic(TOPIC, partitions=2)
-    kafka.produce(TOPIC, (folder / "topic.tsv").read_text().splitlines())
+    kafka.produce(TOPIC, (folder / "topic.tsv").read_text().splitlines(), timestamp_ms=SENT_AT)
 
 
 def replay(firn, days, *words):
