@@ -295,9 +295,9 @@ void failed_event_shrink(struct buf *out, struct view failed_event, size_t max_b
     text_index_build(&index, failed_event);
     struct reloaded parts =
         take_apart(&index, json_at(&index, failed_event, "data", &scratch), &scratch);
-    struct violation violation = {
-        parts.payload, parts.mark.data ? parts.mark : VIEW("unknown"),
-        "the failed event is too large to publish", failed_event.len, max_bytes};
+    struct violation violation = {parts.payload, parts.mark.data ? parts.mark : VIEW("unknown"),
+                                  "the failed event is too large to publish", failed_event.len,
+                                  max_bytes};
     add_size_violation(out, violation, max_bytes);
     arena_release(&scratch);
     text_index_release(&index);

@@ -76,7 +76,8 @@ def _write(binary, folder):
         for name in ("iceberg", "delta"):
             firn.table = folder / name
             replay(firn, 2, "--format", name, "--batch-size", 2)
-            firn.run(kafka, TOPIC, "--threads", 1, settings={"windowing": "1h"})
+            one_small_commit = {"windowing": "1h", "maintenance.expireSnapshots": True}
+            firn.run(kafka, TOPIC, "--threads", 1, "--start", "earliest", settings=one_small_commit)
             upkeep(firn, "optimize")
             _write_lines(folder / f"{name}.jsonl", map(json.dumps, rows(firn)))
 
