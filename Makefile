@@ -15,18 +15,18 @@ JOBS := -j$(shell nproc)
 PYTEST_JOBS := -n 4
 
 LIBRARIES := rdkafka jansson libcurl libgcrypt avro-c libzstd snappy zlib libisal libxxhash \
-    libmicrohttpd libpcre2-8 expat liblz4 libbrotlidec
+    libmicrohttpd libpcre2-8 expat liblz4 libbrotlidec libnghttp2 libssl
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
-# pkg-config is asked once, and not before packages are installed. Over gRPC it would take seconds.
+# pkg-config is asked once, and not before packages are installed.
 cflags = $(eval cflags := $(shell pkg-config --cflags $(LIBRARIES)))$(cflags)
 libs = $(eval libs := $(shell pkg-config --libs $(LIBRARIES)))$(libs)
 COMPILE = -std=c11 -D_GNU_SOURCE -pthread -I. $(cflags)
-LINK = -pthread $(libs) -lgrpc -lgpr -lroaring -lm
+LINK = -pthread $(libs) -lroaring -lm
 # At its full depth, the analyser alone would take half of the time that CI has.
 ANALYZER := -Xclang -analyzer-config -Xclang max-nodes=20000
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-FOLDERS := base model iglu schemas transform formats storage warehouse loader
+FOLDERS := base net model iglu schemas transform formats storage warehouse loader
 SOURCES := $(sort $(shell find $(FOLDERS) -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
@@ -52,7 +52,7 @@ $(BUILD)/libfirn.a: $(filter-out %/main.o,$(OBJECTS))
 $(UNIT_TESTS): %: %.o $(BUILD)/libfirn.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK) -lcmocka
 
-$(BUILD)/tests/fuzz/protobuf: LDFLAGS += -Wl,--wrap=rpc_await
+$(BUILD)/tests/fuzz/protobuf: LDFLAGS += -Wl,--wrap=grpc_await
 $(FUZZERS): %: %.o $(BUILD)/libfirn.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LINK)
 

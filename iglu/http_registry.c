@@ -1,8 +1,8 @@
 /* A registry over HTTP: static files, or an Iglu Server, which can also list a model's versions. */
 #include "base/calendar.h"
-#include "base/http.h"
 #include "base/json_doc.h"
 #include "iglu/registry.h"
+#include "net/http.h"
 
 #define TIMEOUT (10 * MICROS_PER_SECOND)
 

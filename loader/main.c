@@ -145,12 +145,9 @@ static void occupy_closed_streams(void)
             _exit(EXIT_FAILURE);
 }
 
-/* It runs before the constructors of shared libraries, because gRPC's opens descriptors. */
-__attribute__((section(".preinit_array"),
-               used)) static void (*const first_step)(void) = occupy_closed_streams;
-
 int main(int argc, char **argv)
 {
+    occupy_closed_streams();
     if (argc < 2) {
         print_overview(stderr);
         return EXIT_USAGE;

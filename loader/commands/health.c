@@ -1,7 +1,7 @@
 #include "base/calendar.h"
-#include "base/http.h"
 #include "loader/commands/command.h"
 #include "loader/output.h"
+#include "net/http.h"
 
 #include <inttypes.h>
 

@@ -2,8 +2,8 @@
  * com.snowplowanalytics.monitoring.loader. */
 #ifndef LOADER_MONITOR_WEBHOOK_H
 #define LOADER_MONITOR_WEBHOOK_H
-#include "base/http.h"
 #include "loader/config/settings.h"
+#include "net/http.h"
 
 /* Both are for the caller to free. */
 char *webhook_alert(const struct error *trouble, struct pairs tags);

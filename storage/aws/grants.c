@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/environment.h"
 #include "base/file.h"
-#include "base/http.h"
+#include "net/http.h"
 #include "storage/aws/sigv4.h"
 #include "storage/aws/xml.h"
 

@@ -1,9 +1,9 @@
 #include "storage/aws/sigv4.h"
 
 #include "base/calendar.h"
-#include "base/http.h"
 #include "base/sha256.h"
 #include "base/vec.h"
+#include "net/http.h"
 
 #include <ctype.h>
 #include <time.h>

@@ -3,8 +3,8 @@
 #ifndef STORAGE_BUCKET_API_H
 #define STORAGE_BUCKET_API_H
 #include "base/arena.h"
-#include "base/http.h"
 #include "base/vec.h"
+#include "net/http.h"
 #include "storage/store.h"
 
 #include <stdatomic.h>

@@ -1,7 +1,7 @@
 /* The ways to get an access token from Google, one for each type of credentials. */
 #ifndef STORAGE_GOOGLE_GRANTS_H
 #define STORAGE_GOOGLE_GRANTS_H
-#include "base/http.h"
+#include "net/http.h"
 
 #include <jansson.h>
 

@@ -4,15 +4,15 @@
 
 static struct view input;
 
-/* The linker puts this in place of rpc_await. */
-void answer_with_input(struct rpc_call *call, int64_t deadline,
-                       struct rpc_reply *reply) __asm__("__wrap_rpc_await");
+/* The linker puts this in place of grpc_await. */
+void answer_with_input(struct grpc_call *call, int64_t deadline,
+                       struct grpc_reply *reply) __asm__("__wrap_grpc_await");
 
-void answer_with_input(struct rpc_call *call, int64_t deadline, struct rpc_reply *reply)
+void answer_with_input(struct grpc_call *call, int64_t deadline, struct grpc_reply *reply)
 {
     (void)call;
     (void)deadline;
-    reply->code = (unsigned char)input.data[0] % (GRPC_STATUS_UNAUTHENTICATED + 1);
+    reply->code = (unsigned char)input.data[0] % (GRPC_UNAUTHENTICATED + 1);
     /* Exactly as large as it must be, so that reading past it is noticed. */
     size_t len = input.len - 1;
     reply->body = (struct buf){len ? memcpy(xmalloc(len), input.data + 1, len) : NULL, len, len};

@@ -1,7 +1,7 @@
 #include "base/base64.h"
-#include "base/http.h"
 #include "base/json_members.h"
 #include "formats/avro/codec.h"
+#include "net/http.h"
 #include "storage/google/jwt.h"
 #include "tests/unit/fields.h"
 #include "tests/unit/unit.h"

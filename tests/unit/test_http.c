@@ -1,5 +1,5 @@
 #include "base/calendar.h"
-#include "base/http.h"
+#include "net/http.h"
 #include "tests/unit/unit.h"
 
 #include <arpa/inet.h>

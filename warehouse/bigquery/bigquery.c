@@ -1,7 +1,7 @@
 #include "warehouse/bigquery/bigquery.h"
 
-#include "base/http.h"
 #include "base/utf8.h"
+#include "net/http.h"
 #include "warehouse/bigquery/load/load.h"
 #include "warehouse/bigquery/replay/progress.h"
 #include "warehouse/bigquery/replay/replay.h"

@@ -1,5 +1,5 @@
 /* Finding or creating a table, and checking that it is the one that the user means. */
-#include "base/http.h"
+#include "net/http.h"
 #include "warehouse/bigquery/partitioning.h"
 #include "warehouse/bigquery/rest.h"
 #include "warehouse/bigquery/schema.h"

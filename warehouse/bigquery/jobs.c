@@ -1,7 +1,7 @@
 #include "warehouse/bigquery/jobs.h"
 
-#include "base/http.h"
 #include "base/stop.h"
+#include "net/http.h"
 
 #define FIRST_POLL_DELAY (50 * MICROS_PER_MILLI)
 #define LONGEST_POLL_DELAY (5 * MICROS_PER_SECOND)

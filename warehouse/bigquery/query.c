@@ -1,6 +1,6 @@
 /* Reading rows, page by page. */
-#include "base/http.h"
 #include "base/uuid.h"
+#include "net/http.h"
 #include "warehouse/bigquery/jobs.h"
 
 static bool is_complete(const json_t *page)

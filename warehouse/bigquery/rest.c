@@ -1,7 +1,7 @@
 #include "warehouse/bigquery/rest.h"
 
 #include "base/clock.h"
-#include "base/http.h"
+#include "net/http.h"
 
 #define TIMEOUT MICROS_PER_MINUTE
 /* Rate limits count over ten seconds, and several instances may be sharing one. */

@@ -1,6 +1,6 @@
 #include "warehouse/iceberg/marks.h"
 
-#include "base/http.h"
+#include "net/http.h"
 #include "warehouse/iceberg/folded.h"
 #include "warehouse/iceberg/metadata.h"
 #include "warehouse/iceberg/summary.h"

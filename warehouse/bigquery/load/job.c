@@ -1,6 +1,6 @@
 #include "warehouse/bigquery/load/job.h"
 
-#include "base/http.h"
+#include "net/http.h"
 #include "warehouse/bigquery/jobs.h"
 
 #include <inttypes.h>

@@ -28,7 +28,7 @@ void lane_load(struct lane *lane, struct staged_row *rows, size_t count)
 void lane_hang_up(struct lane *lane)
 {
     lane->is_in_doubt |= lane->sent_end != NULL;
-    rpc_call_free(lane->call);
+    grpc_call_free(lane->call);
     lane->call = NULL;
     lane->sent_end = NULL;
     lane->has_answered = false;
@@ -128,7 +128,7 @@ enum status lane_send(struct lane *lane, struct delivery *delivery, struct error
     }
     if (status == STATUS_OK && lane->sent_count) {
         lane->answer_due_at = clock_monotonic() + timeout;
-        rpc_send(lane->call, &append.bytes, false);
+        grpc_send(lane->call, &append.bytes, false);
     } else {
         lane->next = status == STATUS_OK ? lane->end : lane->next;
         lane->sent_end = NULL;
@@ -271,8 +271,8 @@ enum status lane_receive(struct lane *lane, struct delivery *delivery, struct er
     default:
         lane->is_in_doubt |= answer.kind == ANSWER_UNKNOWN;
         /* BigQuery ends calls that have been idle, or open for long. That is no fault. */
-        if (was_working && answer.ends_call && answer.code != GRPC_STATUS_DEADLINE_EXCEEDED &&
-            answer.code != GRPC_STATUS_RESOURCE_EXHAUSTED)
+        if (was_working && answer.ends_call && answer.code != GRPC_DEADLINE_EXCEEDED &&
+            answer.code != GRPC_RESOURCE_EXHAUSTED)
             return STATUS_OK;
         return service_fail(delivery->service, &answer, "append to", err);
     }

@@ -25,7 +25,7 @@ struct lane {
     bool is_in_doubt;    /* The stream may have more rows, or be closed. */
     bool is_noted;       /* Others may know of the stream. */
 
-    struct rpc_call *call;
+    struct grpc_call *call;
     int64_t call_opened_at, answer_due_at;
     bool has_answered; /* On this call. */
 

@@ -1,13 +1,15 @@
 #include "warehouse/bigquery/stream/service.h"
 
 #include "base/clock.h"
-#include "base/http.h"
 #include "base/version.h"
 #include "formats/protobuf/wire.h"
+#include "net/http.h"
 #include "warehouse/bigquery/stream/blame.h"
 
 #define METHOD(name) "/google.cloud.bigquery.storage.v1.BigQueryWrite/" name
 #define STORAGE_ERROR "type.googleapis.com/google.cloud.bigquery.storage.v1.StorageError"
+#define CONNECT_TIMEOUT (20 * MICROS_PER_SECOND)
+#define KEEPALIVE MICROS_PER_MINUTE
 
 enum { CREATE_PARENT = 1, CREATE_STREAM = 2, STREAM_NAME = 1, STREAM_TYPE = 2, COMMITTED = 1 };
 enum { FINALIZE_NAME = 1, FINALIZE_ROW_COUNT = 1 };
@@ -22,7 +24,7 @@ enum { OFFSET_ALREADY_EXISTS = 8 };
 
 void service_disconnect(struct service *service)
 {
-    rpc_channel_free(service->channel);
+    grpc_channel_free(service->channel);
     service->channel = NULL;
     buf_release(&service->token);
     buf_release(&service->reply.body);
@@ -30,7 +32,7 @@ void service_disconnect(struct service *service)
 
 /* `key` is the request's field that names `resource`: Google routes by it. */
 static enum status open_call(struct service *service, const char *method, const char *key,
-                             const char *resource, int64_t deadline, struct rpc_call **out,
+                             const char *resource, int64_t deadline, struct grpc_call **out,
                              struct error *err)
 {
     struct bigquery *table = service->table;
@@ -41,18 +43,20 @@ static enum status open_call(struct service *service, const char *method, const 
     if (status != STATUS_OK)
         return status;
     if (!service->channel)
-        service->channel = rpc_channel_new(endpoint);
+        service->channel = grpc_channel_new(
+            endpoint,
+            (struct grpc_timeouts){MIN(table->options.stream_timeout, CONNECT_TIMEOUT), KEEPALIVE});
 
     struct buf routing = BUF_INIT;
     buf_printf(&routing, "%s=", key);
     buf_add_url_path(&routing, view_of(resource));
     char *bearer = credentials ? xasprintf("Bearer %s", buf_string(&service->token)) : NULL;
-    struct rpc_header headers[] = {
+    struct grpc_header headers[] = {
         {"x-goog-request-params", buf_string(&routing)},
         {"authorization", bearer},
         {"x-goog-user-project", credentials ? credentials_quota_project(credentials) : NULL},
     };
-    *out = rpc_call_new(service->channel, method, headers, ARRAY_LEN(headers), deadline);
+    *out = grpc_call_new(service->channel, method, headers, ARRAY_LEN(headers), deadline);
     free(bearer);
     buf_release(&routing);
     return STATUS_OK;
@@ -81,25 +85,25 @@ static enum answer_kind classify_refusal(uint64_t storage_error, enum cause caus
     return !storage_error && cause == CAUSE_SIZE ? ANSWER_TOO_LARGE : ANSWER_UNKNOWN;
 }
 
-static enum answer_kind classify(grpc_status_code code, struct view message, struct view status)
+static enum answer_kind classify(enum grpc_code code, struct view message, struct view status)
 {
     uint64_t storage_error = storage_error_of(status);
     enum cause cause = cause_of(message);
     switch (code) {
-    case GRPC_STATUS_ALREADY_EXISTS:
+    case GRPC_ALREADY_EXISTS:
         return storage_error == OFFSET_ALREADY_EXISTS || cause == CAUSE_OFFSET ? ANSWER_DONE_BEFORE
                                                                                : ANSWER_MISPLACED;
-    case GRPC_STATUS_OUT_OF_RANGE:
+    case GRPC_OUT_OF_RANGE:
         return ANSWER_MISPLACED;
-    case GRPC_STATUS_NOT_FOUND:
+    case GRPC_NOT_FOUND:
         return ANSWER_NOT_FOUND;
-    case GRPC_STATUS_RESOURCE_EXHAUSTED:
+    case GRPC_RESOURCE_EXHAUSTED:
         return cause == CAUSE_SIZE ? ANSWER_TOO_LARGE : ANSWER_UNKNOWN;
-    case GRPC_STATUS_PERMISSION_DENIED:
-    case GRPC_STATUS_UNIMPLEMENTED:
+    case GRPC_PERMISSION_DENIED:
+    case GRPC_UNIMPLEMENTED:
         return ANSWER_DENIED;
-    case GRPC_STATUS_INVALID_ARGUMENT:
-    case GRPC_STATUS_FAILED_PRECONDITION:
+    case GRPC_INVALID_ARGUMENT:
+    case GRPC_FAILED_PRECONDITION:
         return classify_refusal(storage_error, cause);
     default:
         return ANSWER_UNKNOWN;
@@ -108,39 +112,38 @@ static enum answer_kind classify(grpc_status_code code, struct view message, str
 
 static struct write_answer unreadable_answer(void)
 {
-    return (struct write_answer){ANSWER_UNKNOWN, GRPC_STATUS_INTERNAL,
-                                 VIEW("the answer is unreadable"), .ends_call = true};
+    return (struct write_answer){ANSWER_UNKNOWN, GRPC_INTERNAL, VIEW("the answer is unreadable"),
+                                 .ends_call = true};
 }
 
-static struct write_answer await_reply(struct service *service, struct rpc_call *call,
+static struct write_answer await_reply(struct service *service, struct grpc_call *call,
                                        int64_t deadline)
 {
-    struct rpc_reply *reply = &service->reply;
-    rpc_await(call, deadline, reply);
+    struct grpc_reply *reply = &service->reply;
+    grpc_await(call, deadline, reply);
     struct view message = view_of(reply->message), body = buf_view(&reply->body);
-    if (reply->code == GRPC_STATUS_UNAUTHENTICATED && service->token.len)
+    if (reply->code == GRPC_UNAUTHENTICATED && service->token.len)
         credentials_refused(service->table->credentials, buf_view(&service->token));
-    if (reply->code != GRPC_STATUS_OK)
+    if (reply->code != GRPC_OK)
         return (struct write_answer){classify(reply->code, message, body), reply->code, message,
                                      .ends_call = true};
     return proto_is_whole(body) ? (struct write_answer){.kind = ANSWER_DONE} : unreadable_answer();
 }
 
-struct write_answer service_await(struct service *service, struct rpc_call *call, int64_t deadline)
+struct write_answer service_await(struct service *service, struct grpc_call *call, int64_t deadline)
 {
     struct write_answer answer = await_reply(service, call, deadline);
     if (answer.kind != ANSWER_DONE)
         return answer;
     struct view body = buf_view(&service->reply.body);
     struct view status = proto_find(body, REPLY_ERROR).bytes;
-    answer.code = (grpc_status_code)MIN(proto_find(status, RPC_CODE).integer, INT16_MAX);
+    answer.code = (enum grpc_code)MIN(proto_find(status, RPC_CODE).integer, INT16_MAX);
     answer.message = proto_find(status, RPC_MESSAGE).bytes;
     answer.row_errors = body;
-    bool is_about_rows =
-        answer.code == GRPC_STATUS_OK || answer.code == GRPC_STATUS_INVALID_ARGUMENT;
+    bool is_about_rows = answer.code == GRPC_OK || answer.code == GRPC_INVALID_ARGUMENT;
     if (is_about_rows && proto_find(body, REPLY_ROW_ERROR).number)
         answer.kind = ANSWER_BAD_ROWS;
-    else if (answer.code != GRPC_STATUS_OK)
+    else if (answer.code != GRPC_OK)
         answer.kind = classify(answer.code, answer.message, status);
     else if (!proto_find(body, REPLY_RESULT).number)
         return unreadable_answer();
@@ -168,12 +171,12 @@ enum status service_fail(struct service *service, const struct write_answer *ans
     error_set(err, "cannot %s table '%s': %.*s (gRPC status %d from %s)", what,
               table->warehouse.name, VIEW_ARG(message), answer->code,
               table->options.storage_endpoint);
-    if (answer->code == GRPC_STATUS_PERMISSION_DENIED)
+    if (answer->code == GRPC_PERMISSION_DENIED)
         error_hint(err, "grant the loader bigquery.tables.updateData on the table, and enable the "
                         "BigQuery Storage API");
-    else if (answer->code == GRPC_STATUS_UNIMPLEMENTED)
+    else if (answer->code == GRPC_UNIMPLEMENTED)
         error_hint(err, "check 'output.good.storageEndpoint'");
-    else if (answer->code == GRPC_STATUS_INVALID_ARGUMENT)
+    else if (answer->code == GRPC_INVALID_ARGUMENT)
         error_hint(err, "no row is known to be at fault, so the events are kept; check the table, "
                         "'output.good.storageEndpoint' and this machine's clock");
     else
@@ -187,12 +190,12 @@ static enum status ask(struct service *service, const char *method, const char *
                        struct error *err)
 {
     int64_t deadline = clock_monotonic() + service->table->options.stream_timeout;
-    struct rpc_call *call;
+    struct grpc_call *call;
     enum status status = open_call(service, method, key, resource, deadline, &call, err);
     if (status == STATUS_OK) {
-        rpc_send(call, request, true);
+        grpc_send(call, request, true);
         *out = await_reply(service, call, deadline);
-        rpc_call_free(call);
+        grpc_call_free(call);
     }
     buf_release(request);
     return status;
@@ -240,7 +243,7 @@ enum status service_finalize(struct service *service, const char *stream, int64_
 }
 
 enum status service_open_appends(struct service *service, const char *stream, int64_t deadline,
-                                 struct rpc_call **out, struct error *err)
+                                 struct grpc_call **out, struct error *err)
 {
     return open_call(service, METHOD("AppendRows"), "write_stream", stream, deadline, out, err);
 }

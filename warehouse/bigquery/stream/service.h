@@ -1,15 +1,15 @@
 /* The calls and messages of the Storage Write API, as google/cloud/bigquery/storage/v1 has them. */
 #ifndef WAREHOUSE_BIGQUERY_STREAM_SERVICE_H
 #define WAREHOUSE_BIGQUERY_STREAM_SERVICE_H
-#include "warehouse/bigquery/stream/rpc.h"
+#include "net/grpc.h"
 #include "warehouse/bigquery/table.h"
 
 /* Starts zeroed but for `table`, and has no lock. */
 struct service {
     struct bigquery *table;
-    struct rpc_channel *channel;
+    struct grpc_channel *channel;
     struct buf token;
-    struct rpc_reply reply;
+    struct grpc_reply reply;
 };
 
 /* Once there are no calls. The next call makes a new connection. */
@@ -21,7 +21,7 @@ MUST_CHECK enum status service_create(struct service *service, char **stream, st
 MUST_CHECK enum status service_finalize(struct service *service, const char *stream, int64_t *rows,
                                         struct error *err);
 MUST_CHECK enum status service_open_appends(struct service *service, const char *stream,
-                                            int64_t deadline, struct rpc_call **out,
+                                            int64_t deadline, struct grpc_call **out,
                                             struct error *err);
 
 /* An append request, which is written as: begin, any number of rows, end. */
@@ -55,13 +55,14 @@ enum answer_kind {
 /* Points into the service, until its next call. */
 struct write_answer {
     enum answer_kind kind;
-    grpc_status_code code;
+    enum grpc_code code;
     struct view message;
     struct view row_errors; /* For answer_next_row_error. */
     bool ends_call;
 };
 
-struct write_answer service_await(struct service *service, struct rpc_call *call, int64_t deadline);
+struct write_answer service_await(struct service *service, struct grpc_call *call,
+                                  int64_t deadline);
 /* Takes the next row that was refused for its fields: its place in the request, and BigQuery's
  * reason. */
 bool answer_next_row_error(struct write_answer *answer, uint64_t *index, struct view *message);

@@ -2,7 +2,7 @@
  * principal. The properties are named as in Iceberg's Java client. Thread-safe. */
 #ifndef WAREHOUSE_ICEBERG_REST_AUTH_H
 #define WAREHOUSE_ICEBERG_REST_AUTH_H
-#include "base/http.h"
+#include "net/http.h"
 #include "storage/aws/sigv4.h"
 
 #include <jansson.h>

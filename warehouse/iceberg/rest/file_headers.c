@@ -1,7 +1,7 @@
 #include "warehouse/iceberg/rest/file_headers.h"
 
 #include "base/base64.h"
-#include "base/http.h"
+#include "net/http.h"
 #include "base/json_members.h"
 #include "base/sha256.h"
 #include "warehouse/iceberg/rest/properties.h"

@@ -1,8 +1,7 @@
 /* An HTTP and HTTPS client. It keeps its connections for reuse, and any thread may call it. Every
- * request has a deadline and a limit on the size of its answer. CURL_CA_BUNDLE, or else
- * SSL_CERT_FILE, names certificates to trust. */
-#ifndef BASE_HTTP_H
-#define BASE_HTTP_H
+ * request has a deadline and a limit on the size of its answer. */
+#ifndef NET_HTTP_H
+#define NET_HTTP_H
 #include "base/buf.h"
 #include "base/error.h"
 

@@ -1,11 +1,11 @@
-#include "base/http.h"
+#include "net/http.h"
 
-#include "base/stop.h"
+#include "base/clock.h"
 #include "base/vec.h"
 #include "base/version.h"
+#include "net/transport.h"
 
 #include <ctype.h>
-#include <curl/curl.h>
 #include <stdatomic.h>
 
 enum { MAX_REDIRECTS = 5, MAX_HEADER_BYTES = 256 * 1024 };
@@ -20,17 +20,8 @@ struct http_client {
     atomic_bool is_abandoned;
 };
 
-static void start_library(void)
-{
-    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
-        xcheck(NULL);
-}
-
 struct http_client *http_client_new(int max_connections)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start_library);
-
     struct http_client *client = xcalloc(1, sizeof *client);
     pthread_mutex_init(&client->lock, NULL);
     pthread_cond_init(&client->returned, NULL);
@@ -57,7 +48,7 @@ static CURL *borrow_handle(struct http_client *client)
         pthread_cond_wait(&client->returned, &client->lock);
     if (!client->idle.count) {
         client->unborn--;
-        vec_push(&client->idle, xcheck(curl_easy_init()));
+        vec_push(&client->idle, transport_handle_new());
     }
     CURL *curl = client->idle.items[--client->idle.count];
     pthread_mutex_unlock(&client->lock);
@@ -162,34 +153,8 @@ struct transfer {
     const struct http_request *request;
     struct http_response *response;
     int64_t deadline;
-    char cause[CURL_ERROR_SIZE];
-    int64_t began_at, last_heard_at;
-    curl_off_t moved; /* The bytes sent and received by then. */
+    struct transport transport;
 };
-
-static struct transfer transfer_begin(struct http_client *client,
-                                      const struct http_request *request,
-                                      struct http_response *response)
-{
-    int64_t now = clock_monotonic();
-    return (struct transfer){client,          request,
-                             response,        now + request->timeout_micros,
-                             .began_at = now, .last_heard_at = now};
-}
-
-/* libcurl calls this at least once a second, and ends the transfer unless it returns 0. */
-static int check_stop(void *context, curl_off_t to_receive, curl_off_t received, curl_off_t to_send,
-                      curl_off_t sent)
-{
-    (void)to_receive, (void)to_send;
-    struct transfer *transfer = context;
-    if (received + sent != transfer->moved)
-        transfer->last_heard_at = clock_monotonic();
-    transfer->moved = received + sent;
-    if (stop_abandons_request(transfer->began_at, transfer->last_heard_at))
-        transfer->client->is_abandoned = true;
-    return transfer->client->is_abandoned;
-}
 
 static size_t receive(char *bytes, size_t size, size_t count, void *context)
 {
@@ -212,29 +177,6 @@ static size_t receive_header(char *bytes, size_t size, size_t count, void *conte
     return size * count;
 }
 
-/* The curl program reads these, but the library does not. */
-static void choose_certificates(CURL *curl)
-{
-    const char *path = getenv("CURL_CA_BUNDLE");
-    if (!path || !*path)
-        path = getenv("SSL_CERT_FILE");
-    if (path && *path)
-        curl_easy_setopt(curl, CURLOPT_CAINFO, path);
-}
-
-static enum status status_of(CURLcode result)
-{
-    switch (result) {
-    case CURLE_UNSUPPORTED_PROTOCOL:
-    case CURLE_URL_MALFORMAT:
-    case CURLE_PEER_FAILED_VERIFICATION:
-    case CURLE_SSL_CACERT_BADFILE:
-        return STATUS_SETUP;
-    default:
-        return STATUS_RETRY;
-    }
-}
-
 /* One request and its answer, which may be a redirect. */
 static enum status exchange(CURL *curl, const char *url, struct transfer *transfer,
                             struct error *err)
@@ -248,19 +190,13 @@ static enum status exchange(CURL *curl, const char *url, struct transfer *transf
             headers = xcheck(curl_slist_append(headers, *header));
     long millis_left = (transfer->deadline - clock_monotonic()) / MICROS_PER_MILLI;
 
-    curl_easy_setopt(curl, CURLOPT_URL, url);
-    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+    transport_prepare(&transfer->transport, curl, url);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "firn/" FIRN_VERSION);
     curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, request->verbatim ? NULL : "");
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, MAX(millis_left, 1L));
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, transfer);
-    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, transfer->cause);
-    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, check_stop);
-    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, transfer);
-    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     if (request->stall_micros) {
         long seconds = request->stall_micros / MICROS_PER_SECOND;
         curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, seconds);
@@ -274,26 +210,26 @@ static enum status exchange(CURL *curl, const char *url, struct transfer *transf
         curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, receive_header);
         curl_easy_setopt(curl, CURLOPT_HEADERDATA, request->answer_headers);
     }
-    choose_certificates(curl);
     response->body.len = 0;
     response->too_large = false;
-    CURLcode result = curl_easy_perform(curl);
+    CURLcode result =
+        transfer->client->is_abandoned ? CURLE_ABORTED_BY_CALLBACK : curl_easy_perform(curl);
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &response->code);
     curl_slist_free_all(headers);
 
     if (result == CURLE_OK || response->too_large)
         return STATUS_OK;
     if (result == CURLE_ABORTED_BY_CALLBACK)
-        return fail(err, STATUS_RETRY, "stopped by a signal while the server did not answer");
-    return fail(err, status_of(result), "%s",
-                transfer->cause[0] ? transfer->cause : curl_easy_strerror(result));
+        transfer->client->is_abandoned = true;
+    return transport_fail(&transfer->transport, result, err);
 }
 
 enum status http_get(struct http_client *client, const struct http_request *request,
                      struct http_response *response, struct error *err)
 {
     CURL *curl = borrow_handle(client);
-    struct transfer transfer = transfer_begin(client, request, response);
+    struct transfer transfer = {client, request, response,
+                                .deadline = clock_monotonic() + request->timeout_micros};
     enum status status = exchange(curl, request->url, &transfer, err);
 
     /* Followed here, because libcurl would send our headers to any host. */
@@ -324,7 +260,8 @@ enum status http_send(struct http_client *client, const char *method,
                       struct http_response *response, struct error *err)
 {
     CURL *curl = borrow_handle(client);
-    struct transfer transfer = transfer_begin(client, request, response);
+    struct transfer transfer = {client, request, response,
+                                .deadline = clock_monotonic() + request->timeout_micros};
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method);
     curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L); /* It may be signed. */
     if (body.data) {
