@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "loader/failed/exposure.h"
 #include "loader/setup.h"
+#include "loader/sources/source.h"
 
 static enum status read_failure_limit(const char *text, struct failure_limit *out,
                                       struct error *err)
@@ -71,17 +72,8 @@ static enum status open_named_sink(const struct options *options, struct sink **
                                    struct error *err)
 {
     const char *where = option_value(options, OPTION_BAD);
-    struct kafka_settings bad = options->settings.bad;
-    if (where)
-        return file_sink_open(where, options->settings.transient_retry, out, err);
-    if (!bad.topic)
-        return STATUS_OK;
-    if (!bad.brokers)
-        bad.brokers = setup_brokers(options);
-    if (!bad.brokers)
-        return fail(err, STATUS_USAGE,
-                    "'output.bad.topicName' needs 'output.bad.bootstrapServers'");
-    return topic_sink_open(&bad, (size_t)options->settings.bad_record_bytes, out, err);
+    return where ? file_sink_open(where, options->settings.transient_retry, out, err)
+                 : source_open_sink(options, out, err);
 }
 
 static enum status open_default_sink(const struct warehouse *warehouse, struct retry_policy retry,

@@ -142,29 +142,6 @@ enum status setup_streamed_table(const struct options *options, enum table_acces
     return open_table(options, access, USE_STREAM, options->settings.transient_retry, out, err);
 }
 
-const char *setup_brokers(const struct options *options)
-{
-    const char *brokers = option_value(options, OPTION_BROKERS);
-    return brokers ? brokers : options->settings.input.brokers;
-}
-
-enum status setup_input(const struct options *options, struct kafka_input *out, struct error *err)
-{
-    *out = (struct kafka_input){.settings = options->settings.input};
-    out->settings.brokers = setup_brokers(options);
-    VEC_EACH (topic, &options->given[OPTION_TOPIC])
-        if (topic_index(&out->topics, *topic) == out->topics.count)
-            vec_push(&out->topics, *topic);
-    if (!out->topics.count && out->settings.topic)
-        vec_push(&out->topics, out->settings.topic);
-    if (out->settings.brokers && out->topics.count)
-        return STATUS_OK;
-    error_set(err, "no Kafka %s named", out->settings.brokers ? "topic was" : "brokers were");
-    error_hint(err, "give --brokers and --topic, or set 'input.bootstrapServers' and "
-                    "'input.topicName'");
-    return STATUS_USAGE;
-}
-
 enum status setup_resolver(const struct options *options, struct retry_policy retry,
                            struct resolver **out, struct error *err)
 {

@@ -1,7 +1,6 @@
 /* From options and settings to the parts that commands work with. */
 #ifndef LOADER_SETUP_H
 #define LOADER_SETUP_H
-#include "loader/kafka/consumer.h"
 #include "loader/options.h"
 #include "schemas/placement.h"
 #include "warehouse/warehouse.h"
@@ -19,10 +18,4 @@ MUST_CHECK enum status setup_existing_table(const struct options *options, enum 
                                             struct error *err);
 MUST_CHECK enum status setup_resolver(const struct options *options, struct retry_policy retry,
                                       struct resolver **out, struct error *err);
-/* The input's brokers, or NULL. */
-const char *setup_brokers(const struct options *options);
-/* The settings of the input, with the options over them. Fails unless there are brokers and a
- * topic. `out` points into `options`, and the caller releases its `topics` even after a failure. */
-MUST_CHECK enum status setup_input(const struct options *options, struct kafka_input *out,
-                                   struct error *err);
 #endif

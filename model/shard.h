@@ -10,6 +10,15 @@ struct shard {
     int32_t partition;
 };
 
+struct shard_lag {
+    struct shard shard;
+    int64_t messages; /* From the stored checkpoint to the end of the shard. */
+};
+
+struct shard_lags {
+    VEC_MEMBERS(struct shard_lag);
+};
+
 /* For messages: printf("cannot read " SHARD_FORMAT, SHARD_ARG(shard)). */
 #define SHARD_FORMAT "partition %d of topic '%s'"
 #define SHARD_ARG(shard) (shard).partition, (shard).topic

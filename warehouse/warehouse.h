@@ -34,8 +34,6 @@ struct warehouse {
     int64_t load_serial;
     struct table_limits limits;
 
-    /* The consumer group must keep them. It has `claim` and `note` in place of `positions`. */
-    bool lacks_offsets;
     /* A commit may hand single rows back, so their events are kept until it is done. */
     bool refuses_rows;
     /* When a stream should commit, or 0 to leave that to the settings for windows. */
@@ -156,13 +154,14 @@ struct warehouse_ops {
     enum status (*columns)(struct warehouse *warehouse, struct arena *arena,
                            const struct field **out, struct error *err);
     /* Replaces `out` with the partitions of `topics` that have an offset now, in order. Sets
-     * `*rolled_back` if another engine has since undone the commit that stored them. */
+     * `*rolled_back` if another engine has since undone the commit that stored them.
+     * NULL if the table cannot store offsets; the source then stores them. */
     enum status (*positions)(struct warehouse *warehouse, const struct strings *topics,
                              struct positions *out, bool *rolled_back, struct error *err);
     /* The topic's fingerprint, as of the last time that the table was read. */
     struct fingerprint (*fingerprint)(struct warehouse *warehouse, const char *topic);
     /* Makes these partitions, and no others, this instance's to write, between two batches. Moves
-     * each claim past what the table is known to have. */
+     * each claim past what the table is known to have. This and `note` may be NULL. */
     enum status (*claim)(struct warehouse *warehouse, struct claim *claims, size_t count,
                          struct error *err);
     /* Appends what a claimed partition's next owner must know, if anything, between two batches.

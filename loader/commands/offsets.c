@@ -1,186 +1,6 @@
-#include "base/log.h"
-#include "base/number.h"
 #include "loader/commands/command.h"
-#include "loader/kafka/fetcher.h"
-#include "loader/kafka/fingerprint.h"
-#include "loader/kafka/stored.h"
-#include "loader/output.h"
 #include "loader/setup.h"
-
-#include <inttypes.h>
-
-struct request {
-    int64_t partition; /* Or -1 for all. */
-    bool resets;
-    struct landmark landmark;
-    int64_t offset; /* With LANDMARK_NONE. */
-};
-
-struct line {
-    struct advance advance; /* `to` is `from` unless the partition is reset. */
-    struct extent extent;
-};
-
-struct lines {
-    VEC_MEMBERS(struct line);
-};
-
-static enum status read_request(const struct options *options, struct request *out,
-                                struct error *err)
-{
-    const char *reset = option_value(options, OPTION_RESET);
-    *out = (struct request){.partition = -1, .resets = reset != NULL};
-    enum status status =
-        option_number(options, OPTION_PARTITION, 0, INT32_MAX, &out->partition, err);
-    if (status != STATUS_OK || !reset || landmark_parse(reset, &out->landmark))
-        return status;
-    out->landmark.kind = LANDMARK_NONE;
-    if (out->partition >= 0 && parse_int64(view_of(reset), &out->offset))
-        return STATUS_OK;
-    return fail(err, STATUS_USAGE,
-                "--reset is '%s', but must be earliest, latest, a time or, with --partition, an "
-                "offset",
-                reset);
-}
-
-static enum status survey_partition(struct consumer *consumer, const struct request *request,
-                                    struct line *line, struct error *err)
-{
-    struct shard shard = line->advance.shard;
-    enum status status = consumer_extent(consumer, shard, &line->extent, err);
-    if (status != STATUS_OK || !request->resets)
-        return status;
-    if (request->landmark.kind != LANDMARK_NONE)
-        return consumer_offset_at(consumer, shard, request->landmark, &line->advance.to, err);
-    line->advance.to = request->offset;
-    if (request->offset < line->extent.first || request->offset > line->extent.end)
-        return fail(err, STATUS_USAGE, "partition %d has the offsets %" PRId64 " to %" PRId64,
-                    shard.partition, line->extent.first, line->extent.end);
-    return STATUS_OK;
-}
-
-static enum status survey(struct consumer *consumer, struct warehouse *table,
-                          const struct request *request, struct lines *out, struct error *err)
-{
-    struct positions stored = {0};
-    bool rolled_back;
-    int32_t count = 0;
-    const char *topic = consumer->topics->items[0];
-    enum status status = stored_offsets_read(consumer, table, &stored, &rolled_back, err);
-    if (status == STATUS_OK)
-        status = consumer_partition_count(consumer, topic, &count, err);
-    if (status == STATUS_OK && request->partition >= count)
-        status = fail(err, STATUS_USAGE, "topic '%s' has the partitions 0 to %d", topic, count - 1);
-    for (int32_t partition = 0; partition < count && status == STATUS_OK; partition++) {
-        if (request->partition >= 0 && request->partition != partition)
-            continue;
-        struct shard shard = {topic, partition};
-        int64_t offset = offset_of(&stored, shard);
-        vec_push(out, (struct line){.advance = {shard, offset, offset}});
-        status = survey_partition(consumer, request, vec_last(out), err);
-    }
-    /* A topic that was recreated may have fewer partitions. */
-    VEC_EACH (gone, &stored)
-        if (gone->shard.partition >= count && request->partition < 0)
-            vec_push(out, (struct line){.advance = {gone->shard, gone->offset,
-                                                    request->resets ? OFFSET_NONE : gone->offset}});
-    vec_release(&stored);
-    return status;
-}
-
-/* STATUS_OK with a warning, since the user may be on the way to mend it. */
-static enum status warn_if_recreated(struct consumer *sampler, struct warehouse *table,
-                                     struct error *err)
-{
-    const char *topic = sampler->topics->items[0];
-    struct fingerprint fingerprint = table->ops->fingerprint(table, topic);
-    int32_t count;
-    enum status status = consumer_partition_count(sampler, topic, &count, err);
-    if (status == STATUS_OK && fingerprint.partition < count)
-        status = fingerprint_check(sampler, topic, fingerprint, REQUEST_MILLIS, err);
-    if (status != STATUS_FATAL)
-        return status;
-    log_failure(LOG_WARNING, err);
-    *err = ERROR_INIT;
-    return STATUS_OK;
-}
-
-/* The fingerprint vouches for all of a topic's offsets, so a reset of another partition keeps it.
- */
-static enum status commit_reset(struct consumer *sampler, struct warehouse *table,
-                                const struct request *request, const struct lines *lines,
-                                struct error *err)
-{
-    struct topic_state state = {.topic = sampler->topics->items[0]};
-    struct fingerprint stored = table->ops->fingerprint(table, state.topic);
-    struct advances advances = {0};
-    struct positions offsets = {0};
-    VEC_EACH (line, lines) {
-        vec_push(&advances, line->advance);
-        vec_push(&offsets, (struct position){line->advance.shard, line->advance.to});
-    }
-    enum status status = STATUS_OK;
-    if (stored.digest && request->partition >= 0 && request->partition != stored.partition)
-        state.fingerprint = stored;
-    else
-        status = fingerprint_take(sampler, state.topic, &offsets, &state.fingerprint, err);
-    struct commit commit = {"reset", advances.items, advances.count, &state, 1, .resets = true};
-    if (status == STATUS_OK)
-        status = stored_offsets_write(sampler, table, &commit, err);
-    vec_release(&offsets);
-    if (status == STATUS_CONFLICT)
-        error_hint(err, "a loader has just committed; try again");
-    vec_release(&advances);
-    return status;
-}
-
-static json_t *json_offset(int64_t offset)
-{
-    return offset == OFFSET_NONE ? json_null() : json_integer(offset);
-}
-
-static void print_json(const char *topic, const struct lines *lines, bool resets, bool dry_run)
-{
-    json_t *partitions = json_array();
-    VEC_EACH (line, lines) {
-        struct advance advance = line->advance;
-        json_t *lag =
-            advance.to == OFFSET_NONE ? json_null() : json_integer(line->extent.end - advance.to);
-        json_t *entry =
-            json_pack("{si so sI sI so}", "partition", advance.shard.partition, "offset",
-                      json_offset(advance.to), "first", (json_int_t)line->extent.first, "end",
-                      (json_int_t)line->extent.end, "lag", lag);
-        if (resets)
-            json_object_set_new(entry, "previous_offset", json_offset(advance.from));
-        json_array_append_new(partitions, entry);
-    }
-    json_t *report =
-        json_pack("{ss sb so}", "topic", topic, "dry_run", dry_run, "partitions", partitions);
-    output_json(report);
-    json_decref(report);
-}
-
-static void print_text(const struct lines *lines, bool resets, bool dry_run)
-{
-    struct buf text = BUF_INIT;
-    VEC_EACH (line, lines) {
-        struct advance advance = line->advance;
-        text.len = 0;
-        if (advance.from == OFFSET_NONE)
-            buf_add_string(&text, "no offset");
-        else
-            buf_printf(&text, "offset %" PRId64, advance.from);
-        if (resets && advance.to == OFFSET_NONE)
-            buf_printf(&text, ", %s with its partition", dry_run ? "would go" : "gone");
-        else if (resets)
-            buf_printf(&text, ", %s to %" PRId64, dry_run ? "would be reset" : "reset", advance.to);
-        if (advance.to != OFFSET_NONE)
-            buf_printf(&text, ", lag %" PRId64, line->extent.end - advance.to);
-        output_line("partition %d (%" PRId64 " to %" PRId64 "): %s", advance.shard.partition,
-                    line->extent.first, line->extent.end, buf_string(&text));
-    }
-    buf_release(&text);
-}
+#include "loader/sources/source.h"
 
 /* To be read first, since opening for a write would create a table that is absent. */
 static enum status open_table(const struct options *options, bool writes, struct warehouse **out,
@@ -196,38 +16,18 @@ static enum status open_table(const struct options *options, bool writes, struct
 
 static enum status offsets(const struct options *options, struct error *err)
 {
-    struct kafka_input input = {0};
-    bool dry_run = option_value(options, OPTION_DRY_RUN);
-    struct request request;
+    bool writes = option_value(options, OPTION_RESET) && !option_value(options, OPTION_DRY_RUN);
+    struct source *source;
     struct warehouse *table = NULL;
-    struct consumer consumer = {0};
-    struct lines lines = {0};
-
-    enum status status = read_request(options, &request, err);
+    enum status status = source_open(&(struct source_request){.options = options}, &source, err);
+    if (status != STATUS_OK)
+        return status;
+    status = open_table(options, writes, &table, err);
     if (status == STATUS_OK)
-        status = setup_input(options, &input, err);
-    if (status == STATUS_OK && input.topics.count > 1)
-        status = fail(err, STATUS_USAGE, "--topic is given twice, but 'firn offsets' takes one");
-    if (status == STATUS_OK)
-        status = open_table(options, request.resets && !dry_run, &table, err);
-    if (status == STATUS_OK)
-        status = sampler_open(&consumer, &input, table, err);
-    if (status == STATUS_OK)
-        status = survey(&consumer, table, &request, &lines, err);
-    if (status == STATUS_OK && (!request.resets || request.partition >= 0))
-        status = warn_if_recreated(&consumer, table, err);
-    if (status == STATUS_OK && request.resets && !dry_run)
-        status = commit_reset(&consumer, table, &request, &lines, err);
-    if (status == STATUS_OK && option_value(options, OPTION_JSON))
-        print_json(input.topics.items[0], &lines, request.resets, dry_run);
-    else if (status == STATUS_OK)
-        print_text(&lines, request.resets, dry_run);
-
-    vec_release(&lines);
-    client_close(&consumer.client);
+        status = source->ops->manage_checkpoints(source, table, err);
+    source->ops->close(source);
     if (table)
         table->ops->close(table);
-    vec_release(&input.topics);
     return status;
 }
 

@@ -1,25 +1,9 @@
 #include "loader/commands/command.h"
 #include "loader/maintenance.h"
 #include "loader/report.h"
-#include "loader/setup.h"
 #include "loader/stream/stream.h"
 
-static enum status read_start(const struct options *options, struct stream_config *config,
-                              struct error *err)
-{
-    const char *start = option_value(options, OPTION_START);
-    struct landmark *landmark = &config->start.landmark;
-    const char *reset = kafka_property(&config->input.settings, "auto.offset.reset");
-    config->start.from_group = kafka_property(&config->input.settings, "group.id") != NULL;
-    if (reset && !landmark_parse(reset, &config->start.reset))
-        config->start.reset.kind = LANDMARK_NONE;
-    if (start && !landmark_parse(start, landmark))
-        return fail(err, STATUS_USAGE,
-                    "--start is '%s', but must be earliest, latest or a time such as "
-                    "2026-01-01T05:00",
-                    start);
-    return STATUS_OK;
-}
+enum { CHUNK_BYTES = 256 * 1024 };
 
 /* A stream outwaits a table that cannot be reached yet, as it does any later outage. If it is
  * stopped meanwhile, the job stays closed. */
@@ -39,36 +23,38 @@ static enum status open_job(struct job *job, const struct options *options,
 static enum status run(const struct options *options, struct error *err)
 {
     bool dry_run = option_value(options, OPTION_DRY_RUN);
-    struct stream_config config = {
-        .start.dry_run = dry_run,
-        .until_caught_up = dry_run || option_value(options, OPTION_UNTIL_CAUGHT_UP),
-    };
-    struct supervisor supervisor = {&options->settings, .gives_up = config.until_caught_up};
+    bool until_caught_up = dry_run || option_value(options, OPTION_UNTIL_CAUGHT_UP);
+    const struct settings *settings = &options->settings;
+    struct source_request request = {
+        options, dry_run, until_caught_up,
+        .chunk_bytes = (size_t)MIN(CHUNK_BYTES, MIN(settings->max_batch_bytes, settings->batch_bytes))};
+    struct supervisor supervisor = {settings, .gives_up = until_caught_up};
     struct job job = {0};
+    struct source *source;
     catch_stop_signals();
 
-    enum status status = setup_input(options, &config.input, err);
-    if (status == STATUS_OK)
-        status = read_start(options, &config, err);
-    if (status == STATUS_OK && !dry_run)
-        status = monitor_start(&options->settings.monitoring, &supervisor.monitor, err);
+    enum status status = source_open(&request, &source, err);
+    if (status != STATUS_OK)
+        return status;
+    if (!dry_run)
+        status = monitor_start(&settings->monitoring, &supervisor.monitor, err);
     if (status == STATUS_OK)
         status = open_job(&job, options, &supervisor, err);
     if (status == STATUS_OK && job.pipeline) {
-        if (!config.until_caught_up)
+        if (!until_caught_up)
             maintenance_start(&job, options);
-        status = stream_run(&config, &job, &supervisor, err);
-        maintenance_stop();
+        status = stream_run(source, until_caught_up, &job, &supervisor, err);
     }
+    source->ops->close(source);
+    maintenance_stop();
     if (status == STATUS_OK && job.pipeline)
         report_result(&job);
-    if (status == STATUS_OK && config.until_caught_up && !is_stopping()) {
+    if (status == STATUS_OK && until_caught_up && !is_stopping()) {
         status = report_verdict(&job, err);
         maintenance_after(&job, options);
     }
     job_close(&job);
     monitor_stop(supervisor.monitor);
-    vec_release(&config.input.topics);
     return status;
 }
 

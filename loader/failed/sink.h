@@ -26,7 +26,4 @@ MUST_CHECK enum status file_sink_open(const char *where, struct retry_policy ret
 /* Makes new files behind `prefix` in a store that has credentials of its own, as a table's may.
  * Borrows both. Never returns NULL. */
 struct sink *folder_sink_new(struct store *store, const char *prefix, const char *name);
-/* Publishes to a Kafka topic. */
-MUST_CHECK enum status topic_sink_open(const struct kafka_settings *settings, size_t max_bytes,
-                                       struct sink **out, struct error *err);
 #endif

@@ -38,7 +38,7 @@ struct tally {
 /* What is reported at one moment. It borrows its lists. */
 struct readings {
     struct tally tally;
-    const struct partition_lag *lags;
+    const struct shard_lag *lags;
     size_t lag_count;
 };
 

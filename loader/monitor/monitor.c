@@ -189,7 +189,7 @@ void monitor_committed(struct monitor *monitor, const struct window_figures *win
     end_update(monitor);
 }
 
-void monitor_lag(struct monitor *monitor, const struct partition_lag *lags, size_t count)
+void monitor_lag(struct monitor *monitor, const struct shard_lag *lags, size_t count)
 {
     if (!begin_update(monitor))
         return;

@@ -38,11 +38,6 @@ struct window_figures {
 
 void monitor_committed(struct monitor *monitor, const struct window_figures *window);
 
-struct partition_lag {
-    struct shard shard;
-    int64_t messages; /* From the table's offset to the end of the partition. */
-};
-
 /* Replaces the list: these are the partitions that this instance has now. */
-void monitor_lag(struct monitor *monitor, const struct partition_lag *lags, size_t count);
+void monitor_lag(struct monitor *monitor, const struct shard_lag *lags, size_t count);
 #endif

@@ -83,7 +83,7 @@ void prometheus_write(struct buf *out, const struct readings *readings, struct p
     add_heading(out, &lag_metric);
     size_t tags_len = labels.len;
     for (size_t i = 0; i < readings->lag_count; i++) {
-        const struct partition_lag *lag = &readings->lags[i];
+        const struct shard_lag *lag = &readings->lags[i];
         labels.len = tags_len;
         if (!topic_is_tagged || has_several)
             add_label(&labels, topic_is_tagged ? "kafka_topic" : "topic", lag->shard.topic);

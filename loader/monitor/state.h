@@ -16,7 +16,7 @@ struct monitor {
     struct health health;
     struct tally total;      /* Since the start, with the latest gauges. */
     struct tally unreported; /* Since the last report to StatsD, with the highest gauges. */
-    VEC(struct partition_lag) lags;
+    VEC(struct shard_lag) lags;
     VEC(uint64_t) alerted; /* Fingerprints of the troubles since the last recovery. */
     VEC(char *) alerts;    /* Payloads still to send, oldest first. */
 

@@ -69,7 +69,7 @@ TEST(a_time_in_the_future_is_no_latency)
     assert_int_equal(tally.values[METRIC_E2E_LATENCY], 0);
 }
 
-static const struct partition_lag lags[] = {{{"enriched", 0}, 4}, {{"enriched", 7}, 30}};
+static const struct shard_lag lags[] = {{{"enriched", 0}, 4}, {{"enriched", 7}, 30}};
 static const struct readings readings = {{.values[METRIC_GOOD] = 42}, lags, ARRAY_LEN(lags)};
 
 TEST(prometheus_labels_are_escaped)

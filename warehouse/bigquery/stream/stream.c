@@ -30,7 +30,6 @@ struct streams *streams_new(struct bigquery *table)
     streams->losses.policy = table->retry;
     const struct bigquery_options *options = &table->options;
     struct warehouse *warehouse = &table->warehouse;
-    warehouse->lacks_offsets = true;
     if (table->streaming) {
         warehouse->refuses_rows = true;
         warehouse->window_micros = options->batch_delay;

@@ -1,6 +1,6 @@
-#include "loader/stream/watermark.h"
+#include "loader/sources/kafka/watermark.h"
 
-#include "loader/kafka/stored.h"
+#include "loader/sources/kafka/checkpoints.h"
 
 void watermark_start(struct watermark *watermark, const char *topic, const struct positions *all)
 {
@@ -33,7 +33,7 @@ static bool has_passed(const struct positions *ends, struct fetcher *fetcher,
     struct positions stored = {0};
     struct error ignored;
     bool rolled_back;
-    bool passed = stored_offsets_read(&fetcher->consumer, table, &stored, &rolled_back, &ignored) ==
+    bool passed = checkpoints_of(table)->load(&fetcher->consumer, table, &stored, &rolled_back, &ignored) ==
                   STATUS_OK;
     VEC_EACH (end, ends)
         passed &=

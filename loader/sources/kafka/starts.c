@@ -1,9 +1,9 @@
-#include "loader/kafka/starts.h"
+#include "loader/sources/kafka/starts.h"
 
 #include "base/log.h"
-#include "loader/kafka/fetcher.h"
-#include "loader/kafka/fingerprint.h"
-#include "loader/kafka/stored.h"
+#include "loader/sources/kafka/fetcher.h"
+#include "loader/sources/kafka/fingerprint.h"
+#include "loader/sources/kafka/checkpoints.h"
 #include "warehouse/replay.h"
 
 struct search {
@@ -56,7 +56,7 @@ static enum status read_table(struct search *search, struct error *err)
 {
     bool rolled_back;
     enum status status =
-        stored_offsets_read(search->consumer, search->table, search->offsets, &rolled_back, err);
+        checkpoints_of(search->table)->load(search->consumer, search->table, search->offsets, &rolled_back, err);
     if (status != STATUS_OK || !rolled_back)
         return status;
     error_set(err,
@@ -101,7 +101,7 @@ static enum status add_first_offsets(struct search *search, struct start_rules r
         status = has_replayed_rows(search->table, &is_replayed, err);
     struct landmark landmark = choose_landmark(rules, search->table, is_replayed);
     /* A group with members takes offsets only from them, and all agree on the earliest. */
-    bool is_left_to_owners = search->table->lacks_offsets && landmark.kind == LANDMARK_EARLIEST;
+    bool is_left_to_owners = !checkpoints_of(search->table)->is_in_commit && landmark.kind == LANDMARK_EARLIEST;
 
     for (struct shard shard = {topic, 0}; shard.partition < count && status == STATUS_OK;
          shard.partition++) {
@@ -167,7 +167,7 @@ enum status starts_find(struct consumer *sampler, struct warehouse *table, struc
                                 .advance_count = search.firsts.count,
                                 .topics = states,
                                 .topic_count = topic_count};
-        status = stored_offsets_write(sampler, table, &commit, err);
+        status = checkpoints_of(table)->set(sampler, table, &commit, err);
     }
     vec_release(&search.firsts);
     return status;

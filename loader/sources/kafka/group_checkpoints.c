@@ -1,4 +1,7 @@
-#include "loader/kafka/stored.h"
+/* Offsets in the consumer group, for a table that cannot store them. They are committed after the
+ * rows, so a crash repeats events, unless the warehouse can tell a partition's next owner how far
+ * the table has come. For that, each offset carries the warehouse's note. */
+#include "loader/sources/kafka/checkpoints.h"
 
 static rd_kafka_resp_err_t read_list(struct consumer *consumer,
                                      rd_kafka_topic_partition_list_t *list)
@@ -8,7 +11,8 @@ static rd_kafka_resp_err_t read_list(struct consumer *consumer,
     return code ? code : partition_list_error(list);
 }
 
-enum status stored_claims_read(struct consumer *consumer, struct claim *claims, size_t count,
+/* Gives each claim that has OFFSET_NONE the group's offset, if it has one, and its note. */
+static enum status read_claims(struct consumer *consumer, struct claim *claims, size_t count,
                                struct arena *arena, struct error *err)
 {
     rd_kafka_topic_partition_list_t *list = partition_list(NULL, 0);
@@ -43,7 +47,7 @@ static enum status add_group_offsets(struct consumer *consumer, const char *topi
     struct claim *all = arena_new(&arena, struct claim, (size_t)count);
     for (int32_t i = 0; i < count; i++)
         all[i] = (struct claim){.shard = {topic, i}, .offset = OFFSET_NONE};
-    status = stored_claims_read(consumer, all, (size_t)count, &arena, err);
+    status = read_claims(consumer, all, (size_t)count, &arena, err);
     for (int32_t i = 0; i < count; i++)
         if (all[i].offset != OFFSET_NONE)
             vec_push(out, (struct position){all[i].shard, all[i].offset});
@@ -51,11 +55,10 @@ static enum status add_group_offsets(struct consumer *consumer, const char *topi
     return status;
 }
 
-enum status stored_offsets_read(struct consumer *consumer, struct warehouse *table,
+static enum status load(struct consumer *consumer, struct warehouse *table,
                                 struct positions *out, bool *rolled_back, struct error *err)
 {
-    if (!table->lacks_offsets)
-        return table->ops->positions(table, consumer->topics, out, rolled_back, err);
+    (void)table;
     *rolled_back = false;
     out->count = 0;
     enum status status = STATUS_OK;
@@ -65,11 +68,10 @@ enum status stored_offsets_read(struct consumer *consumer, struct warehouse *tab
     return status;
 }
 
-enum status stored_offsets_write(struct consumer *consumer, struct warehouse *table,
+/* A group takes them only while it has no members. */
+static enum status set(struct consumer *consumer, struct warehouse *table,
                                  const struct commit *commit, struct error *err)
 {
-    if (!table->lacks_offsets)
-        return table->ops->commit(table, commit, err);
     rd_kafka_topic_partition_list_t *list = partition_list(NULL, 0);
     for (size_t i = 0; i < commit->advance_count; i++) {
         struct advance advance = commit->advances[i];
@@ -89,3 +91,59 @@ enum status stored_offsets_write(struct consumer *consumer, struct warehouse *ta
                         "stop the loaders first");
     return status;
 }
+
+/* Returns whether there is a note. */
+static bool publish_with_note(struct member *member, struct position position)
+{
+    struct buf note = BUF_INIT;
+    if (member->table->ops->note)
+        member->table->ops->note(member->table, position.shard, &note);
+    group_publish(member->group, position, note.len ? buf_string(&note) : NULL);
+    bool has_note = note.len > 0;
+    buf_release(&note);
+    return has_note;
+}
+
+static void publish(struct member *member)
+{
+    VEC_EACH (cursor, &member->fetcher.cursors)
+        publish_with_note(member, (struct position){cursor->shard, cursor->committed});
+}
+
+/* Each partition begins where this instance had come to, or else at the group's offset, or else at
+ * the one that it came with; or later, if the warehouse knows better. */
+static enum status take_over(struct member *member, struct error *err)
+{
+    struct warehouse *table = member->table;
+    struct position *owned = member->owned.items;
+    size_t count = member->owned.count;
+    struct arena arena = ARENA_INIT;
+    struct claim *claims = arena_new(&arena, struct claim, count);
+    for (size_t i = 0; i < count; i++)
+        claims[i] = group_claim(member->group, owned[i].shard, &arena);
+    enum status status = read_claims(&member->fetcher.consumer, claims, count, &arena, err);
+
+    bool must_store = false;
+    for (size_t i = 0; i < count; i++) {
+        claims[i].is_unstored = claims[i].offset == OFFSET_NONE;
+        must_store |= claims[i].is_unstored;
+        if (claims[i].is_unstored)
+            claims[i].offset = owned[i].offset;
+    }
+    if (status == STATUS_OK && table->ops->claim)
+        status = table->ops->claim(table, claims, count, err);
+    for (size_t i = 0; i < count && status == STATUS_OK; i++) {
+        owned[i].offset = claims[i].offset;
+        must_store |= publish_with_note(member, owned[i]);
+    }
+    if (status == STATUS_OK && must_store)
+        status = group_store(member->group, member->commit_timeout, err);
+    if (status == STATUS_OK)
+        status = fetcher_assign(&member->fetcher, &member->owned, &member->ends, err);
+    for (size_t i = 0; i < count && status == STATUS_OK; i++)
+        fetcher_cursor(&member->fetcher, claims[i].shard)->skipped = claims[i].skipped;
+    arena_release(&arena);
+    return status;
+}
+
+const struct checkpoint_store group_checkpoints = {false, load, set, take_over, publish};

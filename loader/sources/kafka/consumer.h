@@ -1,8 +1,8 @@
 /* A consumer handle for some topics, and the questions that it can ask the brokers. It commits no
  * offset and resets none by itself: the table is the authority. */
-#ifndef LOADER_KAFKA_CONSUMER_H
-#define LOADER_KAFKA_CONSUMER_H
-#include "loader/kafka/client.h"
+#ifndef LOADER_SOURCES_KAFKA_CONSUMER_H
+#define LOADER_SOURCES_KAFKA_CONSUMER_H
+#include "loader/sources/kafka/client.h"
 #include "warehouse/warehouse.h"
 
 #define RECREATED_HINT "to read a new topic from its start, run 'firn offsets --reset earliest'"

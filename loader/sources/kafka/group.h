@@ -4,9 +4,9 @@
  * The member fetches nothing, and a thread of its own keeps it in the group. So no commit, outage
  * or backlog gets it evicted. Its offsets follow the table's, for the tools that show lag; for a
  * table that lacks offsets, they are the only ones. */
-#ifndef LOADER_KAFKA_GROUP_H
-#define LOADER_KAFKA_GROUP_H
-#include "loader/kafka/consumer.h"
+#ifndef LOADER_SOURCES_KAFKA_GROUP_H
+#define LOADER_SOURCES_KAFKA_GROUP_H
+#include "loader/sources/kafka/consumer.h"
 
 struct group;
 

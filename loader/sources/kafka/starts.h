@@ -1,7 +1,7 @@
 /* Where to begin in each partition, so that nothing is skipped and nothing starts over. */
-#ifndef LOADER_KAFKA_STARTS_H
-#define LOADER_KAFKA_STARTS_H
-#include "loader/kafka/consumer.h"
+#ifndef LOADER_SOURCES_KAFKA_STARTS_H
+#define LOADER_SOURCES_KAFKA_STARTS_H
+#include "loader/sources/kafka/consumer.h"
 
 struct start_rules {
     struct landmark landmark; /* From --start, or LANDMARK_NONE. */

@@ -3,9 +3,9 @@
  * The newest event that was read says nothing of a partition that lags, least of all of another
  * instance's. So its time is noted together with the ends of all the topic's partitions, and counts
  * only once the table's offsets have passed those ends. */
-#ifndef LOADER_STREAM_WATERMARK_H
-#define LOADER_STREAM_WATERMARK_H
-#include "loader/kafka/fetcher.h"
+#ifndef LOADER_SOURCES_KAFKA_WATERMARK_H
+#define LOADER_SOURCES_KAFKA_WATERMARK_H
+#include "loader/sources/kafka/fetcher.h"
 
 /* Starts zeroed. */
 struct watermark {

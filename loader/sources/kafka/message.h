@@ -4,15 +4,15 @@
  *     framing version (1) | payload version | length, 4 bytes big-endian | event | length | ...
  *
  * A batch comes out a chunk at a time, so its size does not matter. */
-#ifndef LOADER_KAFKA_MESSAGE_H
-#define LOADER_KAFKA_MESSAGE_H
+#ifndef LOADER_SOURCES_KAFKA_MESSAGE_H
+#define LOADER_SOURCES_KAFKA_MESSAGE_H
 #include "base/decompress.h"
 #include "loader/sources/chunk.h"
 
 /* Starts zeroed but for `max_event_bytes`. */
 struct message {
     size_t max_event_bytes;
-    uint64_t empty_count; /* Of the messages and events that had nothing in them. */
+    uint64_t empty_count; /* Of the messages and events that had nothing in them, since it was last reset. */
 
     struct view value, unread;
     struct origin origin; /* Of the next event. */

@@ -1,7 +1,7 @@
-#include "loader/kafka/fetcher.h"
+#include "loader/sources/kafka/fetcher.h"
 
 #include "base/calendar.h"
-#include "loader/kafka/fingerprint.h"
+#include "loader/sources/kafka/fingerprint.h"
 
 #define LAST_MILLISECOND INT64_C(253402300799999) /* Of the year 9999. */
 

@@ -1,4 +1,4 @@
-#include "loader/kafka/client.h"
+#include "loader/sources/kafka/client.h"
 
 #include "base/log.h"
 #include "base/stop.h"

@@ -1,4 +1,4 @@
-#include "loader/kafka/group.h"
+#include "loader/sources/kafka/group.h"
 
 #include "base/stop.h"
 

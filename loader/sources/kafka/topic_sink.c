@@ -1,6 +1,6 @@
 #include "base/stop.h"
-#include "loader/failed/sink.h"
-#include "loader/kafka/client.h"
+#include "loader/sources/kafka/topic_sink.h"
+#include "loader/sources/kafka/client.h"
 #include "transform/failed_event.h"
 
 enum {

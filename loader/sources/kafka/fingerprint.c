@@ -1,4 +1,4 @@
-#include "loader/kafka/fingerprint.h"
+#include "loader/sources/kafka/fingerprint.h"
 
 #include "base/hash.h"
 #include "base/log.h"

@@ -3,9 +3,9 @@
  * Offsets alone cannot do that once the new topic has grown past them, and librdkafka gives topic
  * ids only from version 2.3. So the table stores a digest of one recent message, and the loader
  * reads that message again before it trusts the offsets. */
-#ifndef LOADER_KAFKA_FINGERPRINT_H
-#define LOADER_KAFKA_FINGERPRINT_H
-#include "loader/kafka/consumer.h"
+#ifndef LOADER_SOURCES_KAFKA_FINGERPRINT_H
+#define LOADER_SOURCES_KAFKA_FINGERPRINT_H
+#include "loader/sources/kafka/consumer.h"
 
 struct fingerprint fingerprint_of(const rd_kafka_message_t *message);
 

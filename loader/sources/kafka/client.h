@@ -1,6 +1,6 @@
 /* What Firn's librdkafka handles share: their configuration, their log and their errors. */
-#ifndef LOADER_KAFKA_CLIENT_H
-#define LOADER_KAFKA_CLIENT_H
+#ifndef LOADER_SOURCES_KAFKA_CLIENT_H
+#define LOADER_SOURCES_KAFKA_CLIENT_H
 #include "loader/config/settings.h"
 
 #include <librdkafka/rdkafka.h>

@@ -1,4 +1,4 @@
-#include "loader/kafka/consumer.h"
+#include "loader/sources/kafka/consumer.h"
 
 #include "base/calendar.h"
 

@@ -1,9 +1,9 @@
 /* Reads given partitions from given offsets, and keeps track of how far it has come. It belongs to
  * no consumer group, so nothing moves its partitions but its one calling thread. */
-#ifndef LOADER_KAFKA_FETCHER_H
-#define LOADER_KAFKA_FETCHER_H
-#include "loader/kafka/consumer.h"
-#include "loader/kafka/message.h"
+#ifndef LOADER_SOURCES_KAFKA_FETCHER_H
+#define LOADER_SOURCES_KAFKA_FETCHER_H
+#include "loader/sources/kafka/consumer.h"
+#include "loader/sources/kafka/message.h"
 
 #define NO_LIMIT INT64_MAX
 

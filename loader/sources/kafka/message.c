@@ -1,4 +1,4 @@
-#include "loader/kafka/message.h"
+#include "loader/sources/kafka/message.h"
 
 #include "base/base64.h"
 

@@ -1,0 +1,10 @@
+/* Kafka, as a source of events and as a place for failed ones. Nothing outside this folder includes
+ * another of its headers. */
+#ifndef LOADER_SOURCES_KAFKA_DRIVER_H
+#define LOADER_SOURCES_KAFKA_DRIVER_H
+#include "loader/sources/source.h"
+
+#define KAFKA_INPUT_HINT "give --brokers and --topic, or set 'input.bootstrapServers' and 'input.topicName'"
+
+extern const struct source_driver kafka_driver;
+#endif

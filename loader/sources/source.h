@@ -1,0 +1,84 @@
+/* The one interface to a stream of messages.
+ *
+ * The stream's loop decides when to commit, and knows nothing of positions. A source knows where it
+ * is, and where its checkpoints are stored. The loop calls a source in this order, on one thread:
+ *
+ *     attach   seek   ( read...   cut   [the table's commit]   finish )...   close
+ *
+ * The messages between two cuts are a window. After any failure, and when the source asks for it,
+ * the loop calls seek again, and the source forgets all that was not finished. */
+#ifndef LOADER_SOURCES_SOURCE_H
+#define LOADER_SOURCES_SOURCE_H
+#include "loader/failed/sink.h"
+#include "loader/options.h"
+#include "loader/sources/chunk.h"
+#include "warehouse/warehouse.h"
+
+struct source {
+    const struct source_ops *ops;
+};
+
+/* Where a source stands. Each call that takes it brings it up to date. */
+struct source_state {
+    bool has_window;      /* There is something to commit: events, or only a position. */
+    bool is_amid_message; /* The next read gives more events of a message that it has begun. */
+    bool can_cut;         /* False amid a message, unless a checkpoint can point into one. */
+    bool must_seek;       /* Its share of the stream has changed. The window may be cut first. */
+    bool is_caught_up;    /* It has its share, and has read all that there is, or is to be read. */
+    bool is_finished;     /* The table has all that `until_caught_up` asks for. */
+    uint64_t empty_count; /* Messages with nothing in them. The source adds, and the loop resets. */
+};
+
+/* Tells the newest event time among the window's rows from one topic, or 0. */
+struct window_times {
+    int64_t (*newest)(void *context, const char *topic);
+    void *context;
+};
+
+struct source_ops {
+    /* Borrows the table until close. */
+    enum status (*attach)(struct source *source, struct warehouse *table, struct error *err);
+    /* Goes back to the stored checkpoints. */
+    enum status (*seek)(struct source *source, struct source_state *state, struct error *err);
+    /* Appends what has arrived, and waits up to `millis` if that is nothing. */
+    enum status (*read)(struct source *source, struct chunk *chunk, int millis,
+                        struct source_state *state, struct error *err);
+    /* Ends the window, and puts its positions into `commit`. They last until the next call. */
+    enum status (*cut)(struct source *source, struct window_times times, struct commit *commit,
+                       struct error *err);
+    /* The window is committed, so the source may publish offsets or acknowledge messages. */
+    void (*finish)(struct source *source);
+    /* Called between reads while there is no window, for checks that a commit would otherwise make.
+     */
+    enum status (*idle)(struct source *source, struct source_state *state, struct error *err);
+    /* Appends an entry for each shard that this instance reads. */
+    void (*lag)(struct source *source, struct shard_lags *out);
+    /* For `firn offsets`, in place of all the above: prints the checkpoints, or resets them. */
+    enum status (*manage_checkpoints)(struct source *source, struct warehouse *table,
+                                      struct error *err);
+    void (*close)(struct source *source); /* Frees `source` too. */
+};
+
+struct source_request {
+    const struct options *options; /* Borrowed until close. */
+    bool dry_run;                  /* Nothing is stored, acknowledged or joined. */
+    bool until_caught_up;          /* Read only what the stream holds at the start. */
+    size_t chunk_bytes;
+};
+
+/* A kind of stream. Both functions check the options and contact nothing. They leave `*out` alone
+ * if the options and settings do not name a stream of this kind. */
+struct source_driver {
+    enum status (*open)(const struct source_request *request, struct source **out,
+                        struct error *err);
+    /* For failed events that go to such a stream. May be NULL. */
+    enum status (*open_sink)(const struct options *options, struct sink **out, struct error *err);
+};
+
+/* These ask each driver of drivers.c in turn. The first fails if no stream is named, and the second
+ * then leaves `*out` alone. */
+MUST_CHECK enum status source_open(const struct source_request *request, struct source **out,
+                                   struct error *err);
+MUST_CHECK enum status source_open_sink(const struct options *options, struct sink **out,
+                                        struct error *err);
+#endif
