@@ -1,0 +1,246 @@
+/* The stream's loop, between a source and a table that are in memory. */
+#include "tests/unit/unit.h"
+
+#include "loader/stream/stream.h"
+#include "tests/unit/memory_source.h"
+#include "tests/unit/memory_warehouse.h"
+
+enum { COLLECTOR_TSTAMP = 3, EVENT_ID = 6, TXN_ID = 7, V_COLLECTOR = 10, V_ETL = 11 };
+enum { ENRICHED_FIELDS = 131 };
+
+/* Counts failed events. Only those that were flushed are stored. */
+struct counting_sink {
+    struct sink sink;
+    int added, stored;
+};
+
+static struct error err;
+static struct arena arena;
+static struct settings settings;
+static struct memory_source source;
+static struct memory_warehouse table;
+static struct counting_sink failed;
+static struct tally totals;
+static uint64_t seed;
+
+static enum status add_failed(struct sink *sink, struct view event, struct error *problem)
+{
+    (void)sink, (void)event, (void)problem;
+    failed.added++;
+    return STATUS_OK;
+}
+
+static enum status flush_failed(struct sink *sink, struct error *problem)
+{
+    (void)sink, (void)problem;
+    failed.stored += failed.added;
+    failed.added = 0;
+    return STATUS_OK;
+}
+
+static void discard_failed(struct sink *sink)
+{
+    (void)sink;
+    failed.added = 0;
+}
+
+static int set_up(void **state)
+{
+    (void)state;
+    static const struct sink_ops sink_ops = {add_failed, flush_failed, discard_failed, discard_failed};
+    static const char *const quick[] = {"windowing=1h", "retries.transientErrors.delay=0s",
+                                        "retries.transientErrors.attempts=1000"};
+    source = (struct memory_source){.source.ops = &memory_source_ops};
+    table = (struct memory_warehouse){.warehouse = {.ops = &memory_warehouse_ops, .name = "memory"}};
+    failed = (struct counting_sink){.sink = {&sink_ops, "memory"}};
+    settings = (struct settings){0};
+    return (int)settings_load(&settings, NULL, quick, ARRAY_LEN(quick), &err);
+}
+
+static int tear_down(void **state)
+{
+    (void)state;
+    memory_close(&table.warehouse);
+    vec_release(&source.messages);
+    settings_release(&settings);
+    arena_release(&arena);
+    return 0;
+}
+
+/* A message with the enriched events from `first` up to `end`. */
+static void add_message(int first, int end)
+{
+    struct buf text = BUF_INIT;
+    for (int id = first; id < end; id++)
+        for (int field = 0; field < ENRICHED_FIELDS; field++) {
+            buf_add_string(&text, field ? "\t" : id > first ? "\n" : "");
+            if (field == COLLECTOR_TSTAMP)
+                buf_add_string(&text, "2026-01-01 00:00:00");
+            else if (field == EVENT_ID)
+                buf_printf(&text, "00000000-0000-4000-8000-%012d", id);
+            else if (field == TXN_ID || field == V_COLLECTOR || field == V_ETL)
+                buf_printf(&text, "%d", id);
+        }
+    vec_push(&source.messages, arena_string(&arena, buf_view(&text)));
+    buf_release(&text);
+}
+
+static void add_messages(int count)
+{
+    for (int id = 0; id < count; id++)
+        add_message(id, id + 1);
+}
+
+static enum status run(void)
+{
+    struct supervisor supervisor = {&settings, .gives_up = true};
+    struct job job = {.config = {
+                          .warehouse = &table.warehouse,
+                          .sink = &failed.sink,
+                          .columns = &settings.columns,
+                          .transform.max_event_bytes = (size_t)settings.max_event_bytes,
+                          .max_failed = NO_FAILURE_LIMIT,
+                          .retry.attempts = 1,
+                          .threads = 1,
+                          .is_stream = true,
+                      }};
+    job.pipeline = pipeline_new(&job.config);
+    enum status status = stream_run(&source.source, true, &job, &supervisor, &err);
+    pipeline_free(job.pipeline);
+    totals = job.result.tally;
+    result_release(&job.result);
+    return status;
+}
+
+static void check_rows(int count)
+{
+    assert_int_equal(table.rows.count, count);
+    for (size_t i = 0; i < table.rows.count; i++)
+        assert_int_equal(table.rows.items[i], i);
+}
+
+TEST(a_window_lasts_until_the_source_has_caught_up)
+{
+    add_messages(5);
+    vec_push(&source.messages, "no event");
+    vec_push(&source.messages, "");
+    CHECK_OK(run(), &err);
+    check_rows(5);
+    assert_true(table.commits == 1 && source.finishes == 1 && table.offset == 7);
+    assert_true(failed.stored == 1 && totals.failed == 1 && totals.empty == 1);
+}
+
+TEST(a_full_window_ends_only_between_messages)
+{
+    table.warehouse.window_bytes = 2;
+    add_message(0, 5);
+    add_message(5, 10);
+    CHECK_OK(run(), &err);
+    check_rows(10);
+    assert_int_equal(table.commits, 2);
+}
+
+TEST(a_full_window_ends_within_a_message_if_the_source_allows_it)
+{
+    table.warehouse.window_bytes = 2;
+    source.can_split_messages = true;
+    add_message(0, 10);
+    CHECK_OK(run(), &err);
+    check_rows(10);
+    assert_int_equal(table.commits, 5);
+}
+
+static enum status reassign_at_third_read(struct memory_source *memory, struct source_state *state,
+                                          struct error *problem)
+{
+    (void)problem;
+    state->must_seek = memory->reads == 3;
+    return STATUS_OK;
+}
+
+TEST(a_reassignment_commits_the_window_first)
+{
+    source.before_read = reassign_at_third_read;
+    add_messages(5);
+    CHECK_OK(run(), &err);
+    check_rows(5);
+    assert_true(source.seeks == 2 && table.commits == 2 && source.reads == 5);
+}
+
+static enum status let_a_rival_commit_first(struct memory_warehouse *memory, struct error *problem)
+{
+    (void)problem;
+    for (; memory->offset < 3; memory->offset++)
+        vec_push(&memory->rows, memory->offset);
+    return STATUS_OK;
+}
+
+TEST(after_a_conflict_it_reads_on_from_the_tables_offset)
+{
+    table.before_commit = let_a_rival_commit_first;
+    add_messages(5);
+    CHECK_OK(run(), &err);
+    check_rows(5);
+    assert_true(totals.loaded == 2 && source.finishes == 1);
+}
+
+static enum status deny_commit(struct memory_warehouse *memory, struct error *problem)
+{
+    (void)memory;
+    return fail(problem, STATUS_SETUP, "denied");
+}
+
+TEST(a_window_that_is_not_committed_is_never_finished)
+{
+    table.before_commit = deny_commit;
+    add_messages(5);
+    assert_int_equal(run(), STATUS_SETUP);
+    assert_true(table.rows.count == 0 && source.finishes == 0);
+}
+
+static enum status fail_by_chance(struct error *problem)
+{
+    return next_random(&seed) % 8 ? STATUS_OK : fail(problem, STATUS_RETRY, "injected fault");
+}
+
+static enum status disturb_read(struct memory_source *memory, struct source_state *state,
+                                struct error *problem)
+{
+    (void)memory;
+    state->must_seek |= next_random(&seed) % 8 == 0;
+    return fail_by_chance(problem);
+}
+
+static enum status disturb_commit(struct memory_warehouse *memory, struct error *problem)
+{
+    (void)memory;
+    return fail_by_chance(problem);
+}
+
+TEST(faults_and_reassignments_neither_lose_nor_repeat_an_event)
+{
+    source.before_read = disturb_read;
+    table.before_commit = disturb_commit;
+    table.warehouse.window_bytes = 4;
+    for (int id = 0; id < 90; id += 3)
+        add_message(id, id + 3);
+    CHECK_OK(run(), &err);
+    check_rows(90);
+    assert_true(totals.loaded == 90 && table.attempts > table.commits && source.seeks > 10);
+}
+
+#define STREAM_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        STREAM_TEST(a_window_lasts_until_the_source_has_caught_up),
+        STREAM_TEST(a_full_window_ends_only_between_messages),
+        STREAM_TEST(a_full_window_ends_within_a_message_if_the_source_allows_it),
+        STREAM_TEST(a_reassignment_commits_the_window_first),
+        STREAM_TEST(after_a_conflict_it_reads_on_from_the_tables_offset),
+        STREAM_TEST(a_window_that_is_not_committed_is_never_finished),
+        STREAM_TEST(faults_and_reassignments_neither_lose_nor_repeat_an_event),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
