@@ -147,6 +147,8 @@ lint:
 	@clang-format --dry-run --Werror $(C_FILES)
 	@$(MAKE) -s $(JOBS) BUILD=$(STRICT) CFLAGS='$(CFLAGS) -Werror' all
 	$(STRICT)/firn lint examples
+	@printf '#include "%s"\n' $(filter-out tests/%,$(filter %.h,$(C_FILES))) | \
+	    $(CC) $(COMPILE) $(WARNINGS) -Werror -fsyntax-only -x c -
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | \
 	    xargs -P $(shell nproc) -n 8 sh -c 'clang-tidy --quiet "$$@" -- $(COMPILE) $(ANALYZER)' clang-tidy
 	scripts/with-tools ruff check

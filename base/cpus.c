@@ -5,14 +5,14 @@
 
 #include <sched.h>
 
-enum { MOST_BYTES = 64 * 1024 };
+enum { MAX_BYTES = 64 * 1024 };
 
 static void add_contents(struct buf *out, struct view folder, const char *name)
 {
     struct error ignored;
     struct buf path = BUF_INIT, text = BUF_INIT;
     buf_printf(&path, "%.*s/%s", VIEW_ARG(folder), name);
-    if (file_read(buf_string(&path), MOST_BYTES, &text, NULL, &ignored) == STATUS_OK)
+    if (file_read(buf_string(&path), MAX_BYTES, &text, NULL, &ignored) == STATUS_OK)
         buf_printf(out, "%.*s ", VIEW_ARG(view_trim(buf_view(&text))));
     buf_release(&path);
     buf_release(&text);

@@ -109,7 +109,7 @@ enum status doc_parse(struct arena *arena, struct view text, struct doc *out, st
     out->problem = lexer.problem;
     out->problem_offset = (size_t)(lexer.problem_at - out->text.data);
     error_set(err, "%s", out->problem);
-    doc_blame(out, out->problem_offset, err);
+    doc_prefix_error(out, out->problem_offset, err);
     return STATUS_BAD_EVENT;
 }
 
@@ -123,7 +123,7 @@ struct doc_position doc_locate(const struct doc *doc, size_t offset)
     return position;
 }
 
-void doc_blame(const struct doc *doc, size_t offset, struct error *err)
+void doc_prefix_error(const struct doc *doc, size_t offset, struct error *err)
 {
     struct doc_position position = doc_locate(doc, offset);
     error_prefix(err, "line %zu, column %zu", position.line, position.column);

@@ -44,7 +44,7 @@ MUST_CHECK enum status doc_parse(struct arena *arena, struct view text, struct d
                                  struct error *err);
 struct doc_position doc_locate(const struct doc *doc, size_t offset);
 /* Puts the line and column of `offset` before the error's text. */
-void doc_blame(const struct doc *doc, size_t offset, struct error *err);
+void doc_prefix_error(const struct doc *doc, size_t offset, struct error *err);
 
 static inline bool node_is(const struct node *node, enum node_kind kind)
 {

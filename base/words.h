@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { WORD_BYTES = sizeof(uint64_t), MOST_MASKED_WORDS = 4 };
+enum { WORD_BYTES = sizeof(uint64_t), MAX_MASKED_WORDS = 4 };
 
 #define EACH_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
 
@@ -23,12 +23,12 @@ static ALWAYS_INLINE uint64_t load_bits(const char *bytes, size_t bit)
     return word_at(bytes + bit / 8) >> bit % 8;
 }
 
-/* The bits of the `nth` word that lie in the first `len` bytes, of at most MOST_MASKED_WORDS. */
+/* The bits of the `nth` word that lie in the first `len` bytes, of at most MAX_MASKED_WORDS. */
 static ALWAYS_INLINE uint64_t word_mask(size_t nth, size_t len)
 {
-    static const uint64_t ones_then_zeros[2 * MOST_MASKED_WORDS] = {UINT64_MAX, UINT64_MAX,
-                                                                    UINT64_MAX, UINT64_MAX};
-    return word_at((const char *)ones_then_zeros + (MOST_MASKED_WORDS + nth) * WORD_BYTES - len);
+    static const uint64_t ones_then_zeros[2 * MAX_MASKED_WORDS] = {UINT64_MAX, UINT64_MAX,
+                                                                   UINT64_MAX, UINT64_MAX};
+    return word_at((const char *)ones_then_zeros + (MAX_MASKED_WORDS + nth) * WORD_BYTES - len);
 }
 
 /* Compares `len` bytes, by reading `count` words of each. */

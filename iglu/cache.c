@@ -11,7 +11,7 @@
 struct entry {
     TAILQ_ENTRY(entry) link;
     struct buf name;
-    struct answer answer;
+    struct cached_answer answer;
     struct buf body;
     bool ready, is_queued;
     int64_t asked_at;
@@ -101,7 +101,7 @@ static struct entry *join(struct cache *cache, const struct question *question)
 /* Keeps the new answer. After a failure, it keeps the previous one instead, if that is lasting. */
 static void settle(struct cache *cache, struct entry *entry, struct entry *previous)
 {
-    struct answer *answer = &entry->answer;
+    struct cached_answer *answer = &entry->answer;
     entry->ready = true;
     entry->asked_at = clock_monotonic();
     answer->body = buf_view(&entry->body);
@@ -151,7 +151,7 @@ static struct entry *ask(struct cache *cache, const struct question *question)
 }
 
 void cache_get(struct cache *cache, const struct question *question, struct arena *arena,
-               struct answer *out)
+               struct cached_answer *out)
 {
     pthread_mutex_lock(&cache->lock);
     struct entry *entry = join(cache, question);

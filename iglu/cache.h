@@ -10,7 +10,7 @@
 
 struct cache;
 
-struct answer {
+struct cached_answer {
     /* Only STATUS_OK and STATUS_BAD_EVENT are kept. Others go just to those who waited. */
     enum status status;
     struct error error;
@@ -33,8 +33,8 @@ struct question {
     int64_t not_before; /* An older answer is not good enough. */
     /* Runs without a lock. Fills `body`, and all of `answer` but its body and times. `previous` is
      * the last answer that was kept, or NULL if there is none since `not_before`. */
-    void (*ask)(const void *context, const struct answer *previous, struct answer *answer,
-                struct buf *body);
+    void (*ask)(const void *context, const struct cached_answer *previous,
+                struct cached_answer *answer, struct buf *body);
     const void *context;
 };
 
@@ -48,5 +48,5 @@ struct cache *cache_new(const struct cache_limits *limits);
 void cache_free(struct cache *cache);
 /* The body is copied into `arena`, or left out if that is NULL. */
 void cache_get(struct cache *cache, const struct question *question, struct arena *arena,
-               struct answer *out);
+               struct cached_answer *out);
 #endif

@@ -22,7 +22,7 @@ static bool reject(struct reader *reader, const struct node *node, const char *p
 {
     error_set(reader->err, "%s", problem);
     if (!reader->converted)
-        doc_blame(&reader->doc, node->offset, reader->err);
+        doc_prefix_error(&reader->doc, node->offset, reader->err);
     return false;
 }
 

@@ -99,7 +99,7 @@ static enum status find_in_index(struct folder *folder, const struct schema_key 
 }
 
 static enum status folder_fetch(struct registry *registry, const struct schema_key *key,
-                                struct buf *text, enum presence *presence, struct error *err)
+                                struct buf *text, enum schema_presence *presence, struct error *err)
 {
     struct folder *folder = (struct folder *)registry;
     struct buf path = BUF_INIT;

@@ -63,7 +63,7 @@ static enum status judge_schema(const struct http_response *response, struct err
 }
 
 static enum status server_fetch(struct registry *registry, const struct schema_key *key,
-                                struct buf *text, enum presence *presence, struct error *err)
+                                struct buf *text, enum schema_presence *presence, struct error *err)
 {
     struct http_response response = {0};
     struct buf version = BUF_INIT;

@@ -13,7 +13,7 @@ struct registry {
     char *label; /* Its path or URL, safe to print. */
 };
 
-enum presence {
+enum schema_presence {
     SCHEMA_ABSENT,
     SCHEMA_FOUND,
     SCHEMA_DENIED, /* Object stores also say this of what they lack, to those who may not list. */
@@ -24,7 +24,7 @@ struct registry_ops {
     /* Fills `text`, which is empty. Absence and denial are STATUS_OK, with the registry's answer in
      * `err`. A schema that is too large is STATUS_BAD_EVENT. */
     enum status (*fetch)(struct registry *registry, const struct schema_key *key, struct buf *text,
-                         enum presence *presence, struct error *err);
+                         enum schema_presence *presence, struct error *err);
     /* Adds the versions of `key`'s schema from its model on. Without `*listed`, the registry
      * could not tell, and may have others. */
     enum status (*list)(struct registry *registry, const struct schema_key *key,

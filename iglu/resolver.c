@@ -144,7 +144,7 @@ static bool is_failure(enum status status)
     return status != STATUS_OK && status != STATUS_BAD_EVENT;
 }
 
-static bool is_absence(const struct answer *answer)
+static bool is_absence(const struct cached_answer *answer)
 {
     return answer->status == STATUS_OK && !answer->found;
 }
@@ -155,7 +155,8 @@ static bool is_resting(const struct round *round)
 }
 
 /* A rest spares the look-ups that follow a time-out each. */
-static void do_without(const struct round *round, bool has_previous, const struct answer *failed)
+static void do_without(const struct round *round, bool has_previous,
+                       const struct cached_answer *failed)
 {
     struct source *source = round->source;
     int64_t now = clock_monotonic();
@@ -180,7 +181,7 @@ static struct retry retry_for(const struct round *round, bool can_do_without)
 }
 
 static enum status fetch_from(const struct round *round, bool can_do_without, struct buf *text,
-                              enum presence *presence, struct error *err)
+                              enum schema_presence *presence, struct error *err)
 {
     const struct schema_key *key = round->request->key;
     struct registry *registry = round->source->registry;
@@ -199,8 +200,8 @@ static enum status fetch_from(const struct round *round, bool can_do_without, st
 
 /* Without a previous answer, a needed registry that is down stops the search: a later one may hold
  * another text under the same key, and a column's type is for ever. */
-static void ask_for_schema(const void *context, const struct answer *previous,
-                           struct answer *answer, struct buf *text)
+static void ask_for_schema(const void *context, const struct cached_answer *previous,
+                           struct cached_answer *answer, struct buf *text)
 {
     const struct request *request = context;
     struct error absence;
@@ -211,7 +212,7 @@ static void ask_for_schema(const void *context, const struct answer *previous,
     for (struct round round = {.request = request}; next_source(&round);) {
         const char *label = round.source->registry->label;
         bool can_do_without = previous || round.is_optional;
-        enum presence presence = SCHEMA_ABSENT;
+        enum schema_presence presence = SCHEMA_ABSENT;
         answer->status = fetch_from(&round, can_do_without, text, &presence, &answer->error);
         if (presence == SCHEMA_DENIED && previous && previous->origin == round.source) {
             error_prefix(&answer->error, "'%s' now denies access to " KEY_FORMAT, label,
@@ -269,8 +270,8 @@ static void add_listed(struct versions *versions, struct view listing)
 }
 
 /* The body is an array of versions. It is `found` if every registry could list. */
-static void ask_for_listing(const void *context, const struct answer *previous,
-                            struct answer *answer, struct buf *body)
+static void ask_for_listing(const void *context, const struct cached_answer *previous,
+                            struct cached_answer *answer, struct buf *body)
 {
     struct versions versions = {0};
     answer->is_lasting = answer->found = true;
@@ -297,7 +298,7 @@ static void ask_for_listing(const void *context, const struct answer *previous,
 }
 
 /* Whether the answer was got for someone who could do with less than this request can. */
-static bool is_too_weak(const struct answer *answer, const struct request *request)
+static bool is_too_weak(const struct cached_answer *answer, const struct request *request)
 {
     if (is_failure(answer->status))
         return false;
@@ -308,7 +309,7 @@ static bool is_too_weak(const struct answer *answer, const struct request *reque
 }
 
 static void look_up_schema(struct request request, int64_t not_before, struct arena *arena,
-                           struct answer *answer)
+                           struct cached_answer *answer)
 {
     char *name = xasprintf(KEY_FORMAT, KEY_ARG(request.key));
     struct question question = {view_of(name), not_before, ask_for_schema, &request};
@@ -322,7 +323,7 @@ static void look_up_schema(struct request request, int64_t not_before, struct ar
 enum status resolver_fetch(struct resolver *resolver, const struct schema_key *key,
                            struct arena *arena, struct view *text, struct error *err)
 {
-    struct answer answer;
+    struct cached_answer answer;
     look_up_schema((struct request){.resolver = resolver, .key = key}, 0, arena, &answer);
     bool found = answer.status == STATUS_OK && answer.found;
     *text = found ? answer.body : VIEW_NONE;
@@ -355,7 +356,7 @@ static enum status version_exists(void *context, struct version version, bool *e
     request.key = &key;
     if (is_implied(version, goal))
         request.last_needed = NULL;
-    struct answer answer;
+    struct cached_answer answer;
     look_up_schema(request, 0, NULL, &answer);
     /* An earlier version shapes the goal's column, and may have been published along with it. */
     if (is_absence(&answer) && version_compare(version, goal) < 0)
@@ -373,7 +374,7 @@ static enum status find_versions(struct request request, struct arena *arena,
                                  struct versions *found, struct error *err)
 {
     const struct schema_key *key = request.key;
-    struct answer answer;
+    struct cached_answer answer;
     look_up_schema(request, 0, NULL, &answer);
     request.last_needed = answer.origin;
     struct search search = {request, answer.found_since};

@@ -1,7 +1,7 @@
 #include "base/log.h"
 #include "base/stop.h"
 #include "base/version.h"
-#include "loader/commands/command.h"
+#include "loader/cli/command.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -8,12 +8,12 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-struct local_stamp local_stamp_of(const struct stat *file)
+struct local_etag local_etag_of(const struct stat *file)
 {
-    struct local_stamp stamp;
-    snprintf(stamp.text, sizeof stamp.text, "%lld-%lld.%09ld", (long long)file->st_size,
+    struct local_etag etag;
+    snprintf(etag.text, sizeof etag.text, "%lld-%lld.%09ld", (long long)file->st_size,
              (long long)file->st_mtim.tv_sec, file->st_mtim.tv_nsec);
-    return stamp;
+    return etag;
 }
 
 struct walk {
@@ -48,9 +48,9 @@ static enum status walk_entry(struct walk *walk, int folder, const struct dirent
     if (fstatat(folder, entry->d_name, &about, AT_SYMLINK_NOFOLLOW) != 0)
         return walk_failure(walk, err);
     if (S_ISREG(about.st_mode) && is_wanted) {
-        struct local_stamp stamp = local_stamp_of(&about);
+        struct local_etag etag = local_etag_of(&about);
         int64_t time = about.st_mtim.tv_sec * MICROS_PER_SECOND + about.st_mtim.tv_nsec / 1000;
-        struct store_object object = {key, (uint64_t)about.st_size, time, stamp.text};
+        struct store_object object = {key, (uint64_t)about.st_size, time, etag.text};
         walk->has_stopped = !walk->visit(walk->context, &object);
     }
     buf_add_char(&walk->key, '/');

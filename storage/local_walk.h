@@ -5,12 +5,12 @@
 
 #include <sys/stat.h>
 
-struct local_stamp {
+struct local_etag {
     char text[64];
 };
 
 /* Replay's ledger stores these, so the form must not change. */
-struct local_stamp local_stamp_of(const struct stat *file);
+struct local_etag local_etag_of(const struct stat *file);
 /* The store's `walk`. */
 MUST_CHECK enum status local_walk(struct store *store, const char *prefix, const char *after,
                                   store_walker *visit, void *context, struct error *err);

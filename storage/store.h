@@ -4,7 +4,7 @@
 #ifndef STORAGE_STORE_H
 #define STORAGE_STORE_H
 #include "base/retry.h"
-#include "storage/access.h"
+#include "net/access.h"
 
 struct store {
     const struct store_ops *ops;
@@ -28,7 +28,7 @@ struct store_object {
     const char *key;
     uint64_t size_bytes;
     int64_t modified_at;
-    const char *stamp; /* Changes with the contents: an ETag, a generation, or size and time. */
+    const char *etag; /* Changes with the contents: an ETag, a generation, or size and time. */
 };
 
 typedef void store_visitor(void *context, const char *name);

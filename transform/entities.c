@@ -153,7 +153,8 @@ static void add_invalidity(struct buf *out, struct reading *reading, const struc
     violations_release(&first);
 }
 
-static COLD enum status misfit(struct reading *reading, struct view uri, const struct plan *plan)
+static COLD enum status cast_error(struct reading *reading, struct view uri,
+                                   const struct plan *plan)
 {
     if (reading->pass == PASS_QUICK)
         return STATUS_BAD_EVENT;
@@ -161,7 +162,7 @@ static COLD enum status misfit(struct reading *reading, struct view uri, const s
     if (reading->invalid)
         add_invalidity(&why, reading, plan);
     else
-        buf_add_misfit(&why, &reading->entities->caster.misfit);
+        buf_add_cast_error(&why, &reading->entities->caster.cast_error);
     error_set(&reading->failure->cause, "%.*s: %s", VIEW_ARG(uri), buf_string(&why));
     buf_release(&why);
     return STATUS_BAD_EVENT;
@@ -199,7 +200,8 @@ static enum status read_data(struct reading *reading, struct view uri, enum role
         if (reading->pass == PASS_QUICK)
             return STATUS_BAD_EVENT;
     }
-    return likely(try_plan(reading, schema, role)) ? STATUS_OK : misfit(reading, uri, schema->plan);
+    return likely(try_plan(reading, schema, role)) ? STATUS_OK
+                                                   : cast_error(reading, uri, schema->plan);
 }
 
 static enum status read_described(struct reading *reading, enum role role)

@@ -17,11 +17,11 @@
 
 /* The first three are limits of those schemas. */
 enum {
-    MOST_FIELDS = 1024,
-    MOST_SIZE_BYTES = 1 << 30,
+    MAX_FIELDS = 1024,
+    MAX_SIZE_BYTES = 1 << 30,
     VIOLATION_MARK_BYTES = 150, /* With its cause, within the 256 of "expectation". */
     QUOTED_CHARACTERS = 256,
-    MOST_KIND_CHARACTERS = 64,
+    MAX_KIND_CHARACTERS = 64,
     KEPT_START_BYTES = 64 * 1024,
     ESCAPE_BYTES = 6,          /* The most that JSON makes of one byte. */
     WRAPPER_BYTES = 64 * 1024, /* For the message, and the names of the enriched fields. */
@@ -89,7 +89,7 @@ static void add_parsing_error(struct buf *out, const struct failed_event *event,
     open_event(out, PARSING_ERROR "/jsonschema/2-0-0");
     if (failure->kind == FAILURE_FIELD_COUNT && failure->field_count == 1) {
         buf_add_string(out, "{\"type\":\"NotTSV\"");
-    } else if (failure->kind == FAILURE_FIELD_COUNT && failure->field_count <= MOST_FIELDS) {
+    } else if (failure->kind == FAILURE_FIELD_COUNT && failure->field_count <= MAX_FIELDS) {
         buf_printf(out, "{\"type\":\"FieldNumberMismatch\",\"fieldCount\":%zu",
                    failure->field_count);
     } else {
@@ -148,7 +148,7 @@ static void add_size_violation(struct buf *out, struct violation violation, size
     buf_add_string(out, "{\"timestamp\":\"");
     buf_add_timestamp(out, clock_now());
     buf_printf(out, "\",\"maximumAllowedSizeBytes\":%zu,\"actualSizeBytes\":%zu",
-               MIN(violation.limit, MOST_SIZE_BYTES), MIN(violation.size, MOST_SIZE_BYTES));
+               MIN(violation.limit, MAX_SIZE_BYTES), MIN(violation.size, MAX_SIZE_BYTES));
     add_member(out, ",\"expectation\":", buf_view(&message));
     buf_add_string(out, "},\"payload\":");
 
@@ -271,7 +271,7 @@ enum status failed_event_read(const struct envelope *envelope, const struct text
                               struct arena *scratch, struct reloaded *out, struct failure *failure)
 {
     *out = take_apart(index, envelope->data, scratch);
-    struct view kind = utf8_head(kind_of(envelope->schema), MOST_KIND_CHARACTERS);
+    struct view kind = utf8_head(kind_of(envelope->schema), MAX_KIND_CHARACTERS);
     out->kind = is_written_by_firn(kind) ? VIEW_NONE : kind;
     if (!holds_event(kind))
         return fail_event(failure, FAILURE_UNREADABLE,

@@ -5,7 +5,7 @@
 #define FRESH_MICROS (MICROS_PER_SECOND / 4)
 
 /* Input can spell any number of URIs that match 'skipSchemas'. */
-enum { MOST_SCHEMAS = 50000 };
+enum { MAX_SCHEMAS = 50000 };
 
 void plan_cache_tick(struct plan_cache *cache)
 {
@@ -14,7 +14,7 @@ void plan_cache_tick(struct plan_cache *cache)
         cache->aged_at = now;
         cache->age++;
     }
-    if (cache->by_role[ROLE_EVENT].count + cache->by_role[ROLE_ENTITY].count > MOST_SCHEMAS)
+    if (cache->by_role[ROLE_EVENT].count + cache->by_role[ROLE_ENTITY].count > MAX_SCHEMAS)
         plan_cache_release(cache);
 }
 

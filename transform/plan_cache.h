@@ -2,7 +2,7 @@
 #ifndef TRANSFORM_PLAN_CACHE_H
 #define TRANSFORM_PLAN_CACHE_H
 #include "base/map.h"
-#include "schemas/planner.h"
+#include "schemas/types/planner.h"
 
 struct known_schema {
     const struct plan *plan;

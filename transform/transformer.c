@@ -7,8 +7,8 @@
 #include "transform/plain.h"
 
 /* Failed events get wrapped in others only by mistakes, such as a loader reading its own topic. */
-enum { MOST_RELOADS = 8 };
-enum { MOST_DETAIL_BYTES = 400 };
+enum { MAX_RELOADS = 8 };
+enum { MAX_DETAIL_BYTES = 400 };
 
 struct transformer {
     const struct transform_rules *rules;
@@ -99,7 +99,7 @@ static enum status unwrap(struct transformer *transformer, struct view text, str
     const char *schema = transformer->rules->schema;
     struct view wrapper = VIEW_NONE;
     struct reloaded reloaded = {0};
-    for (int reloads = 0; reloads < MOST_RELOADS; reloads++) {
+    for (int reloads = 0; reloads < MAX_RELOADS; reloads++) {
         out->repaired |= index_text(transformer, text);
         enum status status = envelope_read(&transformer->envelope, &transformer->index,
                                            schema ? view_of(schema) : VIEW_NONE, scratch, failure);
@@ -267,8 +267,8 @@ enum status transformer_run(struct transformer *transformer, const struct event 
     return STATUS_OK;
 }
 
-const struct view *transformer_glance(struct transformer *transformer, const struct event *event,
-                                      size_t count)
+const struct view *transformer_peek(struct transformer *transformer, const struct event *event,
+                                    size_t count)
 {
     struct envelope *envelope = &transformer->envelope;
     struct view rest = event->bytes;
@@ -293,18 +293,18 @@ const struct view *transformer_glance(struct transformer *transformer, const str
 }
 
 void transformer_refuse(struct transformer *transformer, const struct event *event,
-                        const struct objection *objection, struct outcome *out)
+                        const struct row_rejection *rejection, struct outcome *out)
 {
     struct failure *failure = &transformer->failure;
     start_event(transformer, event, out);
     if (read_envelope(transformer, event, out) == STATUS_OK) {
         struct buf *detail = &transformer->text;
         detail->len = 0;
-        utf8_add_repaired(detail, view_head(objection->detail, MOST_DETAIL_BYTES));
-        failure->kind = objection->size_limit ? FAILURE_TOO_LARGE : FAILURE_REFUSED;
-        error_set(&failure->cause, "%s%s%s", objection->cause, detail->len ? ": " : "",
+        utf8_add_repaired(detail, view_head(rejection->detail, MAX_DETAIL_BYTES));
+        failure->kind = rejection->size_limit ? FAILURE_TOO_LARGE : FAILURE_REFUSED;
+        error_set(&failure->cause, "%s%s%s", rejection->cause, detail->len ? ": " : "",
                   buf_string(detail));
     }
-    write_failed_event(transformer, event, objection->size, objection->size_limit, out);
-    out->cause = objection->cause;
+    write_failed_event(transformer, event, rejection->size, rejection->size_limit, out);
+    out->cause = rejection->cause;
 }

@@ -2,7 +2,7 @@
 #ifndef TRANSFORM_TRANSFORMER_H
 #define TRANSFORM_TRANSFORMER_H
 #include "model/row.h"
-#include "schemas/planner.h"
+#include "schemas/types/planner.h"
 #include "schemas/validation/validator.h"
 #include "transform/event.h"
 
@@ -61,11 +61,11 @@ MUST_CHECK enum status transformer_run(struct transformer *transformer, const st
 
 /* The text of at least the first `count` enriched fields, for much less than a run costs; or NULL
  * if the event is unreadable. Nothing is made up, and little is checked. Valid as an outcome is. */
-const struct view *transformer_glance(struct transformer *transformer, const struct event *event,
-                                      size_t count);
+const struct view *transformer_peek(struct transformer *transformer, const struct event *event,
+                                    size_t count);
 
 /* Why the table refused a row. */
-struct objection {
+struct row_rejection {
     const char *cause;
     struct view detail;      /* Goes into the failed event, but not into `outcome.cause`. */
     size_t size, size_limit; /* Not 0 for a size violation. */
@@ -73,5 +73,5 @@ struct objection {
 
 /* Makes a failed event of one that transformer_run has made a row of. */
 void transformer_refuse(struct transformer *transformer, const struct event *event,
-                        const struct objection *objection, struct outcome *out);
+                        const struct row_rejection *rejection, struct outcome *out);
 #endif

@@ -2,7 +2,7 @@
 
 #include "base/json_write.h"
 
-enum { MOST_QUICK_FIELDS = 256 };
+enum { MAX_QUICK_FIELDS = 256 };
 
 static bool cast_value(struct caster *caster, struct lexer *lexer, const struct cast *cast);
 
@@ -14,13 +14,13 @@ void caster_release(struct caster *caster)
 
 static COLD bool reject(struct caster *caster, const struct cast *cast, char found)
 {
-    caster->misfit = (struct misfit){.field = cast->field, .found = found};
+    caster->cast_error = (struct cast_error){.field = cast->field, .found = found};
     return false;
 }
 
 static COLD bool reject_within(struct caster *caster, struct view step)
 {
-    path_prefix(caster->misfit.path, sizeof caster->misfit.path, step);
+    path_prefix(caster->cast_error.path, sizeof caster->cast_error.path, step);
     return false;
 }
 
@@ -59,7 +59,7 @@ static ALWAYS_INLINE bool take_spelling(struct lexer *lexer, const struct cast_k
     size_t len = key->spelling_len;
     if (unlikely(!len || len > (size_t)(lexer->end - lexer->at) ||
                  sizeof key->spelling > (size_t)(text.data + text.len - lexer->at) ||
-                 !words_equal(key->spelling, lexer->at, len, MOST_MASKED_WORDS)))
+                 !words_equal(key->spelling, lexer->at, len, MAX_MASKED_WORDS)))
         return false;
     lexer->at += len;
     return true;
@@ -85,7 +85,7 @@ static ALWAYS_INLINE const struct cast_key *take_key(struct caster *caster, stru
 static bool cast_members_quickly(struct caster *caster, struct lexer *lexer,
                                  const struct cast *cast)
 {
-    uint64_t seen[MOST_QUICK_FIELDS / 64] = {0};
+    uint64_t seen[MAX_QUICK_FIELDS / 64] = {0};
     size_t required = 0;
     const void *previous = cast;
     for (bool more = lex_first(lexer, '{'); more; more = lex_next(lexer, '}')) {
@@ -121,7 +121,7 @@ static int compare_members(const void *left, const void *right)
 static bool cast_field(struct caster *caster, struct lexer *lexer, size_t from, size_t to,
                        bool *filled)
 {
-    struct misfit first = {0};
+    struct cast_error first = {0};
     int depth = lexer->depth;
     *filled = false;
     for (size_t i = from; i < to; i++) {
@@ -143,10 +143,10 @@ static bool cast_field(struct caster *caster, struct lexer *lexer, size_t from, 
         drop_key(caster, member.key->name);
         if (!*filled && !first.field && !member.key->inherited) {
             reject_within(caster, member.key->name);
-            first = caster->misfit;
+            first = caster->cast_error;
         }
     }
-    caster->misfit = first;
+    caster->cast_error = first;
     return *filled || !first.field;
 }
 
@@ -201,7 +201,7 @@ static bool cast_struct(struct caster *caster, struct lexer *lexer, const struct
     size_t contents = builder_open(caster->builder, cast->handle);
     if (cast->version)
         builder_add_text(caster->builder, cast->version->handle, caster->version);
-    bool fits = caster->careful || cast->child_count > MOST_QUICK_FIELDS
+    bool fits = caster->careful || cast->child_count > MAX_QUICK_FIELDS
                     ? cast_members_carefully(caster, lexer, cast)
                     : cast_members_quickly(caster, lexer, cast);
     builder_close(caster->builder, contents);
@@ -305,25 +305,25 @@ static const char *kind_of_value(char first)
     }
 }
 
-void buf_add_misfit(struct buf *out, const struct misfit *misfit)
+void buf_add_cast_error(struct buf *out, const struct cast_error *cast_error)
 {
-    if (misfit->path[0])
-        buf_printf(out, "'%s' is ", misfit->path);
+    if (cast_error->path[0])
+        buf_printf(out, "'%s' is ", cast_error->path);
     else
         buf_add_string(out, "the data is ");
-    if (!misfit->found) {
+    if (!cast_error->found) {
         buf_add_string(out, "required, but missing or null");
         return;
     }
-    if (misfit->field->type == TYPE_JSON) {
+    if (cast_error->field->type == TYPE_JSON) {
         buf_add_string(out, "JSON with a number that the table would refuse or round, because it "
                             "fits neither a 64-bit integer nor a double");
         return;
     }
-    buf_printf(out, "%s that does not fit ", kind_of_value(misfit->found));
-    buf_add_type_name(out, misfit->field);
-    if (misfit->field->type == TYPE_DATE)
+    buf_printf(out, "%s that does not fit ", kind_of_value(cast_error->found));
+    buf_add_type_name(out, cast_error->field);
+    if (cast_error->field->type == TYPE_DATE)
         buf_add_string(out, " (as in 2026-01-31)");
-    else if (misfit->field->type == TYPE_TIMESTAMP)
+    else if (cast_error->field->type == TYPE_TIMESTAMP)
         buf_add_string(out, " (as in 2026-01-31T05:00:00Z, with its offset)");
 }

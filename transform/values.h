@@ -6,7 +6,7 @@
 #ifndef TRANSFORM_VALUES_H
 #define TRANSFORM_VALUES_H
 #include "base/json_lexer.h"
-#include "schemas/cast.h"
+#include "schemas/types/cast.h"
 #include "transform/builder.h"
 
 /* Keys that have no field. */
@@ -15,7 +15,7 @@ struct drops {
     struct view example;
 };
 
-struct misfit {
+struct cast_error {
     char path[256];
     const struct field *field;
     char found; /* The value's first character, or NUL if there is none. */
@@ -32,7 +32,7 @@ struct caster {
     bool careful;        /* Only for JSON that is known to be well-formed. */
     struct view version; /* For the _schema_version of entities. */
     struct drops drops;
-    struct misfit misfit;
+    struct cast_error cast_error;
 
     VEC(struct member) members; /* A stack, for the objects that are being read with care. */
     struct buf text;
@@ -45,5 +45,5 @@ void caster_release(struct caster *caster);
 /* Reads one value. After a failure, the lexer is somewhere within it and stray cells remain. */
 MUST_CHECK bool cast_data(struct caster *caster, struct lexer *lexer, const struct cast *cast);
 /* As "'items[].qty' is a string that does not fit int32". It holds none of the event's values. */
-void buf_add_misfit(struct buf *out, const struct misfit *misfit);
+void buf_add_cast_error(struct buf *out, const struct cast_error *cast_error);
 #endif

@@ -68,7 +68,7 @@ static bool names_bigquery(const char *where)
     return view_starts(view_of(where), VIEW(BIGQUERY_SCHEME));
 }
 
-bool warehouse_needs_upkeep(const char *where)
+bool warehouse_needs_maintenance(const char *where)
 {
     return !names_bigquery(where);
 }

@@ -22,8 +22,8 @@
 struct warehouse {
     const struct warehouse_ops *ops;
     const struct replay_ops *replay;
-    const struct upkeep_ops *upkeep; /* NULL for a table that needs none. */
-    const char *name;                /* For messages. */
+    const struct maintenance_ops *maintenance; /* NULL for a table that needs none. */
+    const char *name;                          /* For messages. */
     const char *identity;  /* Differs between any two tables, even one dropped and made again. */
     const char *failed_to; /* The default folder for failed events, or NULL if it has none. */
     struct store *store;   /* In which that folder is FAILED_FOLDER; lasts until close. */
@@ -99,7 +99,7 @@ static inline void topic_state_update(struct topic_state *state, const struct to
 }
 
 /* A row that the table will never take. */
-struct refusal {
+struct row_error {
     uint64_t ticket;         /* Of its source. */
     const char *cause;       /* Free of its values. */
     struct view detail;      /* The server's words, which may quote them; or empty. */
@@ -110,7 +110,7 @@ struct refusal {
 struct committer {
     void *context;
     /* Makes the row's event a failed one, which is stored by the time the offsets move. */
-    enum status (*refuse)(void *context, const struct refusal *refusal, struct error *err);
+    enum status (*refuse)(void *context, const struct row_error *row_error, struct error *err);
     /* Stores those failed events now. */
     enum status (*store)(void *context, struct error *err);
     /* Sleeps through a delay that is no fault. False if the commit should give up. */
@@ -118,7 +118,7 @@ struct committer {
 };
 
 /* A partition that an instance takes over, and how far its owners have come. */
-struct claim {
+struct assignment {
     struct shard shard;
     int64_t offset;
     uint32_t skipped; /* The events of the message at `offset` that are done with. */
@@ -162,8 +162,8 @@ struct warehouse_ops {
     struct fingerprint (*fingerprint)(struct warehouse *warehouse, const char *topic);
     /* Makes these partitions, and no others, this instance's to write, between two batches. Moves
      * each claim past what the table is known to have. This and `note` may be NULL. */
-    enum status (*claim)(struct warehouse *warehouse, struct claim *claims, size_t count,
-                         struct error *err);
+    enum status (*assign)(struct warehouse *warehouse, struct assignment *assignments, size_t count,
+                          struct error *err);
     /* Appends what a claimed partition's next owner must know, if anything, between two batches.
      * The first note after a claim must be stored before the partition's next row is committed. */
     void (*note)(struct warehouse *warehouse, struct shard shard, struct buf *out);
@@ -253,6 +253,6 @@ struct table_options {
 /* Keeps nothing of `options`. */
 MUST_CHECK enum status warehouse_open(const struct table_options *options, struct warehouse **out,
                                       struct error *err);
-/* Whether the table of this name would be opened with `upkeep`. Nothing is contacted. */
-bool warehouse_needs_upkeep(const char *where);
+/* Whether the table of this name would be opened with `maintenance`. Nothing is contacted. */
+bool warehouse_needs_maintenance(const char *where);
 #endif

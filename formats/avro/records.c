@@ -27,36 +27,36 @@ static void encode_real(double value, size_t size, struct buf *out)
 }
 
 /* Whether `from` fits. The null of a union comes first. */
-static bool encode(const struct wire_type *type, const json_t *from, struct buf *out)
+static bool encode(const struct avro_type *type, const json_t *from, struct buf *out)
 {
     bool is_null = !from || json_is_null(from), fits = true;
     struct view bytes = records_view(from);
     switch (type->kind) {
-    case WIRE_NULL:
+    case AVRO_KIND_NULL:
         return is_null;
-    case WIRE_BOOLEAN:
+    case AVRO_KIND_BOOLEAN:
         buf_add_char(out, json_is_true(from));
         return json_is_boolean(from);
-    case WIRE_INTEGER:
+    case AVRO_KIND_INTEGER:
         buf_add_zigzag(out, json_integer_value(from));
         return json_is_integer(from);
-    case WIRE_REAL:
+    case AVRO_KIND_REAL:
         encode_real(records_real_value(from), type->size, out);
         return json_is_real(from) || bytes.data;
-    case WIRE_BYTES:
+    case AVRO_KIND_BYTES:
         buf_add_counted(out, bytes);
         return bytes.data;
-    case WIRE_FIXED:
+    case AVRO_KIND_FIXED:
         buf_add_view(out, bytes);
         return bytes.data && bytes.len == type->size;
-    case WIRE_UNION:
+    case AVRO_KIND_UNION:
         buf_add_zigzag(out, !is_null);
         return type->part_count == 2 && encode(&type->parts[!is_null], from, out);
-    case WIRE_RECORD:
+    case AVRO_KIND_RECORD:
         for (size_t i = 0; fits && i < type->part_count; i++)
             fits = encode(&type->parts[i], json_object_get(from, type->parts[i].name), out);
         return fits && json_is_object(from);
-    case WIRE_ARRAY:
+    case AVRO_KIND_ARRAY:
         if (type->is_map && bytes.data) {
             buf_add_view(out, bytes);
             return true;
@@ -111,19 +111,19 @@ void records_release(struct records_writer *writer)
 
 /* Takes a value of the type `had`, and gives it the shape of `wanted`; without that, it is only
  * skipped. `*out` starts as NULL, and is the caller's to release even if the value is damaged. */
-static bool decode(struct view *rest, const struct wire_type *had, const struct wire_type *wanted,
+static bool decode(struct view *rest, const struct avro_type *had, const struct avro_type *wanted,
                    json_t **out);
 
-static const struct wire_type *field_with_id(const struct wire_type *record, int64_t id)
+static const struct avro_type *field_with_id(const struct avro_type *record, int64_t id)
 {
-    for (size_t i = 0; record && record->kind == WIRE_RECORD && i < record->part_count; i++)
+    for (size_t i = 0; record && record->kind == AVRO_KIND_RECORD && i < record->part_count; i++)
         if (record->parts[i].id == id)
             return &record->parts[i];
     return NULL;
 }
 
-static bool decode_record(struct view *rest, const struct wire_type *had,
-                          const struct wire_type *wanted, json_t **out)
+static bool decode_record(struct view *rest, const struct avro_type *had,
+                          const struct avro_type *wanted, json_t **out)
 {
     *out = wanted ? json_object() : NULL;
     for (size_t i = 0; wanted && i < wanted->part_count; i++)
@@ -131,7 +131,7 @@ static bool decode_record(struct view *rest, const struct wire_type *had,
             json_object_set_new_nocheck(*out, wanted->parts[i].name, json_integer(0));
     bool whole = true;
     for (size_t i = 0; whole && i < had->part_count; i++) {
-        const struct wire_type *field = field_with_id(wanted, had->parts[i].id);
+        const struct avro_type *field = field_with_id(wanted, had->parts[i].id);
         json_t *value = NULL;
         whole = decode(rest, &had->parts[i], field, &value);
         if (field && value)
@@ -140,10 +140,11 @@ static bool decode_record(struct view *rest, const struct wire_type *had,
     return whole;
 }
 
-static bool decode_array(struct view *rest, const struct wire_type *had,
-                         const struct wire_type *wanted, json_t **out)
+static bool decode_array(struct view *rest, const struct avro_type *had,
+                         const struct avro_type *wanted, json_t **out)
 {
-    const struct wire_type *items = wanted && wanted->kind == WIRE_ARRAY ? wanted->parts : NULL;
+    const struct avro_type *items =
+        wanted && wanted->kind == AVRO_KIND_ARRAY ? wanted->parts : NULL;
     *out = items ? json_array() : NULL;
     for (uint64_t count; take_run(rest, &count);) {
         if (!count)
@@ -161,8 +162,8 @@ static bool decode_array(struct view *rest, const struct wire_type *had,
 }
 
 /* A map that its writer laid out in another way is encoded anew, or left out if it does not fit. */
-static bool decode_map(struct view *rest, const struct wire_type *had,
-                       const struct wire_type *wanted, json_t **out)
+static bool decode_map(struct view *rest, const struct avro_type *had,
+                       const struct avro_type *wanted, json_t **out)
 {
     const char *start = rest->data;
     json_t *items = NULL;
@@ -178,45 +179,45 @@ static bool decode_map(struct view *rest, const struct wire_type *had,
     return whole;
 }
 
-static json_t *scalar_from(enum wire_kind kind, struct view bytes)
+static json_t *scalar_from(enum avro_kind kind, struct view bytes)
 {
     float single;
     double real;
-    if (kind == WIRE_BOOLEAN)
+    if (kind == AVRO_KIND_BOOLEAN)
         return json_boolean(bytes.data[0]);
-    if (kind != WIRE_REAL)
+    if (kind != AVRO_KIND_REAL)
         return records_bytes(bytes);
     memcpy(bytes.len == sizeof single ? (void *)&single : (void *)&real, bytes.data, bytes.len);
     return records_real(bytes.len == sizeof single ? single : real);
 }
 
-static bool decode(struct view *rest, const struct wire_type *had, const struct wire_type *wanted,
+static bool decode(struct view *rest, const struct avro_type *had, const struct avro_type *wanted,
                    json_t **out)
 {
     int64_t number;
     struct view bytes;
-    if (wanted && wanted->kind == WIRE_UNION)
+    if (wanted && wanted->kind == AVRO_KIND_UNION)
         wanted = &wanted->parts[1];
     switch (had->kind) {
-    case WIRE_NULL:
+    case AVRO_KIND_NULL:
         *out = wanted ? json_null() : NULL;
         return true;
-    case WIRE_UNION:
+    case AVRO_KIND_UNION:
         return take_long(rest, &number) && (uint64_t)number < had->part_count &&
                decode(rest, &had->parts[number], wanted, out);
-    case WIRE_RECORD:
+    case AVRO_KIND_RECORD:
         return decode_record(rest, had, wanted, out);
-    case WIRE_ARRAY:
+    case AVRO_KIND_ARRAY:
         return (wanted && wanted->is_map ? decode_map : decode_array)(rest, had, wanted, out);
-    case WIRE_INTEGER:
+    case AVRO_KIND_INTEGER:
         if (!take_long(rest, &number))
             return false;
         *out = wanted ? json_integer(number) : NULL;
         return true;
     default:
-        if (had->kind == WIRE_BYTES
+        if (had->kind == AVRO_KIND_BYTES
                 ? !take_bytes(rest, &bytes)
-                : !take_fixed(rest, had->kind == WIRE_BOOLEAN ? 1 : had->size, &bytes))
+                : !take_fixed(rest, had->kind == AVRO_KIND_BOOLEAN ? 1 : had->size, &bytes))
             return false;
         /* Bytes in the place of a map would pass for one. */
         *out = wanted && !wanted->is_map ? scalar_from(had->kind, bytes) : NULL;
@@ -225,7 +226,7 @@ static bool decode(struct view *rest, const struct wire_type *had, const struct 
 }
 
 struct reading {
-    struct wire_type had, wanted;
+    struct avro_type had, wanted;
     record_visitor *visit;
     void *context;
 };

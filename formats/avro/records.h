@@ -7,7 +7,7 @@
 #ifndef FORMATS_AVRO_RECORDS_H
 #define FORMATS_AVRO_RECORDS_H
 #include "formats/avro/container.h"
-#include "formats/avro/wire_type.h"
+#include "formats/avro/type.h"
 
 #include <jansson.h>
 
@@ -16,7 +16,7 @@ struct records_writer {
     struct buf file;
     struct container_writer container;
     struct arena arena;
-    struct wire_type type;
+    struct avro_type type;
     struct buf block; /* The records that are not in the file yet. */
     size_t block_count;
 };

@@ -90,7 +90,7 @@ static void reserve_slots(struct dictionary *dictionary, size_t extra)
  * A look-up in a large dictionary misses the cache twice: for the slot, and then for the entry. So
  * all the slots are fetched at once, and then all the entries. */
 static ALWAYS_INLINE bool encode_batch(struct dictionary *dictionary, struct view *values,
-                                       uint32_t width, uint32_t most_entries, struct indexes *out)
+                                       uint32_t width, uint32_t max_entries, struct indexes *out)
 {
     const char *at = values->data, *end = at + values->len;
     uint32_t hashes[BATCH];
@@ -116,7 +116,7 @@ static ALWAYS_INLINE bool encode_batch(struct dictionary *dictionary, struct vie
         size_t size = plain_size(at, width);
         struct dictionary_slot *slot = find(dictionary, at, size, hashes[done]);
         if (unlikely(!slot->hash)) {
-            if (dictionary->count >= most_entries || dictionary->plain.len + size > MAX_BYTES)
+            if (dictionary->count >= max_entries || dictionary->plain.len + size > MAX_BYTES)
                 break;
             *slot =
                 (struct dictionary_slot){hashes[done], dictionary->plain.len, dictionary->count++};
@@ -139,7 +139,7 @@ static bool repeats_only_entry(const struct dictionary *dictionary, struct view 
 }
 
 struct view dictionary_encode(struct dictionary *dictionary, struct view values, uint32_t width,
-                              uint32_t most_entries, struct indexes *out)
+                              uint32_t max_entries, struct indexes *out)
 {
     for (bool has_room = true; has_room && values.len;) {
         if (repeats_only_entry(dictionary, values)) {
@@ -150,9 +150,9 @@ struct view dictionary_encode(struct dictionary *dictionary, struct view values,
             return view_after(values, values.len);
         }
         /* With a constant width, each has its own code. */
-        has_room = width == 8   ? encode_batch(dictionary, &values, 8, most_entries, out)
-                   : width == 4 ? encode_batch(dictionary, &values, 4, most_entries, out)
-                                : encode_batch(dictionary, &values, 0, most_entries, out);
+        has_room = width == 8   ? encode_batch(dictionary, &values, 8, max_entries, out)
+                   : width == 4 ? encode_batch(dictionary, &values, 4, max_entries, out)
+                                : encode_batch(dictionary, &values, 0, max_entries, out);
     }
     return values;
 }

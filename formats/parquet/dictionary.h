@@ -20,9 +20,9 @@ struct dictionary {
 
 /* Appends the index of each of `values`, which were made by the adders of plain.h, and enters those
  * that are new. `width` is 4, 8 or 0. Stops at a value for which there is no room, in bytes or
- * within `most_entries`, and returns the values from there on. */
+ * within `max_entries`, and returns the values from there on. */
 struct view dictionary_encode(struct dictionary *dictionary, struct view values, uint32_t width,
-                              uint32_t most_entries, struct indexes *out);
+                              uint32_t max_entries, struct indexes *out);
 /* Appends the values that `indexes` stand for. */
 void dictionary_decode(const struct dictionary *dictionary, const struct indexes *indexes,
                        uint32_t width, struct buf *out);

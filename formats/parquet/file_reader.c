@@ -6,7 +6,7 @@ enum {
     SMALL_FILE_SHARE = 32, /* A file within this share of the read-ahead is read whole. */
     TAIL_SHARE = 256,      /* The same for the end of a larger one, where its footer may fit. */
     MAX_FOOTER_BYTES = 256 << 20,
-    LEAST_STEP_BYTES = 256,
+    MIN_STEP_BYTES = 256,
 };
 
 struct file_reader {
@@ -118,7 +118,7 @@ static size_t choose_step(const struct file_reader *reader, const struct part *r
         uint64_t total = 0;
         for (const struct column_reader *column = root->first; column != root->end; column++)
             total += MIN(column->chunk.unread, step);
-        if (total <= reader->read_ahead_bytes || step <= LEAST_STEP_BYTES)
+        if (total <= reader->read_ahead_bytes || step <= MIN_STEP_BYTES)
             return step;
     }
 }

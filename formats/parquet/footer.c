@@ -6,7 +6,7 @@
 enum { MAGIC_LEN = sizeof PARQUET_MAGIC - 1 };
 enum { MAX_DEPTH = UINT8_MAX }; /* So that a level fits a byte. */
 enum { CONVERTED_TIME_MILLIS = 7, CONVERTED_UINT_32 = 13, CONVERTED_UINT_64 = 14 };
-enum { LEAST_NODE_BYTES = 3 }; /* A name's header and length, and the stop. */
+enum { MIN_NODE_BYTES = 3 }; /* A name's header and length, and the stop. */
 
 struct parser {
     struct thrift_reader reader;
@@ -132,7 +132,7 @@ static void read_schema(struct parser *parser, enum thrift_type type)
 {
     struct thrift_reader *reader = &parser->reader;
     size_t count = thrift_read_structs(reader, type);
-    if (!thrift_require(reader, count && count <= reader->rest.len / LEAST_NODE_BYTES))
+    if (!thrift_require(reader, count && count <= reader->rest.len / MIN_NODE_BYTES))
         return;
     parser->nodes_unclaimed = count - 1;
     read_schema_element(parser, &parser->footer->root);

@@ -4,7 +4,7 @@
 
 enum { MAX_ENTRIES = 2000, MAX_KEY_BYTES = 1000 };
 
-static const struct origin command_line = {.file = "--set"};
+static const struct hocon_origin command_line = {.file = "--set"};
 
 static void remove_entries(struct entries *entries, const char *key, bool with_those_below)
 {
@@ -23,7 +23,7 @@ static void ignore(struct entries *entries, struct view key)
     vec_push(&entries->ignored, key);
 }
 
-static enum status refuse_unknown(const char *key, struct origin origin, struct error *err)
+static enum status refuse_unknown(const char *key, struct hocon_origin origin, struct error *err)
 {
     struct view nearest = setting_nearest(key);
     error_set(err, "there is no setting '%s'", key);
@@ -74,8 +74,8 @@ static enum status add(struct entries *entries, const char *key, const struct ho
     if (nests && (!setting || !strcmp(key, setting->key)))
         return fail_at(err, value->origin, "'%s' must be an object, as in { key = value }", key);
     remove_entries(entries, key, false);
-    vec_push(entries,
-             (struct entry){setting, arena_string(entries->reader.arena, view_of(key)), value});
+    vec_push(entries, (struct config_entry){
+                          setting, arena_string(entries->reader.arena, view_of(key)), value});
     return STATUS_OK;
 }
 
@@ -153,7 +153,7 @@ enum status entries_add_assignment(struct entries *entries, const char *assignme
     return value ? add(entries, key, value, err) : STATUS_OK;
 }
 
-const struct entry *entries_find(const struct entries *entries, const char *key)
+const struct config_entry *entries_find(const struct entries *entries, const char *key)
 {
     VEC_EACH (entry, entries)
         if (!strcmp(entry->key, key))

@@ -2,10 +2,10 @@
 #ifndef LOADER_CONFIG_ENTRIES_H
 #define LOADER_CONFIG_ENTRIES_H
 #include "base/vec.h"
-#include "loader/config/hocon/hocon.h"
+#include "formats/hocon/hocon.h"
 #include "loader/config/keys.h"
 
-struct entry {
+struct config_entry {
     const struct setting *setting;
     const char *key; /* The setting's and then, in a map, a dot and the member's name. */
     const struct hocon_value *value;
@@ -13,7 +13,7 @@ struct entry {
 
 /* No two entries have the same key. Starts with only the reader's arena set. */
 struct entries {
-    VEC_MEMBERS(struct entry);
+    VEC_MEMBERS(struct config_entry);
     struct hocon_reader reader;
     VEC(struct view) ignored; /* Keys that only matter to Snowplow's programs. */
 };
@@ -24,11 +24,11 @@ MUST_CHECK enum status entries_add_file(struct entries *entries, const char *pat
 MUST_CHECK enum status entries_add_assignment(struct entries *entries, const char *assignment,
                                               struct error *err);
 /* NULL if the key was not set. */
-const struct entry *entries_find(const struct entries *entries, const char *key);
+const struct config_entry *entries_find(const struct entries *entries, const char *key);
 void entries_release(struct entries *entries);
 
 /* For an entry in a map. */
-static inline const char *entry_name(const struct entry *entry)
+static inline const char *entry_name(const struct config_entry *entry)
 {
     return entry->key + strlen(entry->setting->key) + 1;
 }

@@ -4,7 +4,7 @@
 #include "loader/config/kafka_properties.h"
 #include "loader/config/values.h"
 #include "warehouse/bigquery/bigquery.h"
-#include "warehouse/upkeep.h"
+#include "warehouse/maintenance.h"
 
 static bool is(const char *text, const char *wanted)
 {
@@ -21,7 +21,8 @@ static bool names_catalog(const struct output_settings *output)
     return output->catalog_type ? is(output->catalog_type, "Rest") : output->catalog_uri != NULL;
 }
 
-static enum status refuse_output(const struct entry *entry, const char *what, struct error *err)
+static enum status refuse_output(const struct config_entry *entry, const char *what,
+                                 struct error *err)
 {
     enum status status = fail_entry(err, entry, "asks for %s, which is not supported yet", what);
     error_hint(err, "set 'output.good.type' to Iceberg and 'output.good.location' to a folder, and "
@@ -55,7 +56,7 @@ static enum status check_catalog(const struct output_settings *output,
                                  const struct entries *entries, struct error *err)
 {
     const char *type = output->catalog_type;
-    const struct entry *entry =
+    const struct config_entry *entry =
         entries_find(entries, type ? "output.good.catalog.type" : "output.good.catalog.uri");
     if (is(type, "Glue") || is(type, "BigLake")) {
         enum status status = fail_entry(err, entry, "asks for %s, which is not supported", type);
@@ -102,7 +103,7 @@ static void locate_table(struct settings *settings)
 static enum status check_retention(struct maintenance_settings *maintenance,
                                    const struct entries *entries, struct error *err)
 {
-    const struct entry *retain = entries_find(entries, "maintenance.retain");
+    const struct config_entry *retain = entries_find(entries, "maintenance.retain");
     maintenance->has_retain = retain;
     maintenance->has_retain_last = entries_find(entries, "maintenance.retainLast");
     if (maintenance->retain >= SAFE_RETENTION || maintenance->allows_short_retention)

@@ -4,7 +4,7 @@
 #define LOADER_CONFIG_SETTINGS_H
 #include "base/retry.h"
 #include "base/vec.h"
-#include "schemas/placement.h"
+#include "schemas/types/placement.h"
 
 struct pair {
     const char *key, *value;

@@ -43,7 +43,7 @@ struct view snowplow_only_key(const char *key)
     return key_find_in(ignored_keys, key);
 }
 
-enum status snowplow_check_stream(const char *key, struct origin origin, struct error *err)
+enum status snowplow_check_stream(const char *key, struct hocon_origin origin, struct error *err)
 {
     bool pubsub = key_find_in(pubsub_keys, key).data;
     if (!pubsub && !key_find_in(kinesis_keys, key).data)

@@ -11,8 +11,8 @@ static bool is_scalar(const struct hocon_value *value)
     return value->type != HOCON_ARRAY && value->type != HOCON_OBJECT;
 }
 
-static enum status read_choice(const struct entry *entry, struct arena *arena, const char **out,
-                               struct error *err)
+static enum status read_choice(const struct config_entry *entry, struct arena *arena,
+                               const char **out, struct error *err)
 {
     struct view given = entry->value->text, choice;
     for (struct view rest = view_of(entry->setting->choices); view_split(&rest, '|', &choice);) {
@@ -24,8 +24,8 @@ static enum status read_choice(const struct entry *entry, struct arena *arena, c
     return fail_entry(err, entry, "must be one of %s", entry->setting->choices);
 }
 
-static enum status read_text(const struct entry *entry, struct arena *arena, const char **out,
-                             struct error *err)
+static enum status read_text(const struct config_entry *entry, struct arena *arena,
+                             const char **out, struct error *err)
 {
     struct view text = entry->value->text;
     if (!is_scalar(entry->value) || memchr(text.data, '\0', text.len))
@@ -34,7 +34,7 @@ static enum status read_text(const struct entry *entry, struct arena *arena, con
     return STATUS_OK;
 }
 
-static enum status read_boolean(const struct entry *entry, bool *out, struct error *err)
+static enum status read_boolean(const struct config_entry *entry, bool *out, struct error *err)
 {
     static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
     for (size_t i = 0; i < ARRAY_LEN(words); i++) {
@@ -46,7 +46,7 @@ static enum status read_boolean(const struct entry *entry, bool *out, struct err
     return fail_entry(err, entry, "must be true or false");
 }
 
-static enum status refuse_number(const struct entry *entry, struct error *err)
+static enum status refuse_number(const struct config_entry *entry, struct error *err)
 {
     const struct setting *setting = entry->setting;
     struct buf wanted = BUF_INIT;
@@ -68,7 +68,7 @@ static enum status refuse_number(const struct entry *entry, struct error *err)
     return status;
 }
 
-static enum status read_number(const struct entry *entry, int64_t *out, struct error *err)
+static enum status read_number(const struct config_entry *entry, int64_t *out, struct error *err)
 {
     const struct setting *setting = entry->setting;
     struct view text = entry->value->text;
@@ -85,7 +85,7 @@ static enum status read_number(const struct entry *entry, int64_t *out, struct e
     return refuse_number(entry, err);
 }
 
-static enum status read_criteria(const struct entry *entry, struct arena *arena,
+static enum status read_criteria(const struct config_entry *entry, struct arena *arena,
                                  struct criteria *out, struct error *err)
 {
     const struct hocon_value *list = entry->value;
@@ -133,8 +133,8 @@ enum status setting_fill(const struct setting *setting, const struct entries *en
         return read_map(setting, entries, &out->arena, member, err);
 
     struct hocon_value preset = {.type = HOCON_STRING, .origin.file = "the defaults"};
-    const struct entry fallback = {setting, setting->key, &preset};
-    const struct entry *entry = entries_find(entries, setting->key);
+    const struct config_entry fallback = {setting, setting->key, &preset};
+    const struct config_entry *entry = entries_find(entries, setting->key);
     if (!entry && !setting->preset)
         return STATUS_OK;
     if (!entry) {

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MOST_PENDING_BYTES = 8 * 1024 * 1024 };
+enum { MAX_PENDING_BYTES = 8 * 1024 * 1024 };
 
 struct file_sink {
     struct sink base;
@@ -108,7 +108,7 @@ static enum status add(struct sink *base, struct view event, struct error *err)
     struct file_sink *sink = (struct file_sink *)base;
     buf_add_view(&sink->pending, event);
     buf_add_char(&sink->pending, '\n');
-    return sink->pending.len < MOST_PENDING_BYTES ? STATUS_OK : flush(base, err);
+    return sink->pending.len < MAX_PENDING_BYTES ? STATUS_OK : flush(base, err);
 }
 
 static void discard(struct sink *base)

@@ -8,7 +8,7 @@ bool health_is_stuck(const struct health *health, int64_t now)
     return now - MAX(health->started_at, health->last_progress) > health->patience;
 }
 
-enum verdict health_judge(const struct health *health, int64_t now)
+enum health_verdict health_judge(const struct health *health, int64_t now)
 {
     if (health->troubled)
         return VERDICT_TROUBLED;
@@ -28,7 +28,7 @@ static double seconds_between(int64_t start, int64_t end)
 
 bool health_explain(const struct health *health, int64_t now, struct buf *out)
 {
-    enum verdict verdict = health_judge(health, now);
+    enum health_verdict verdict = health_judge(health, now);
     buf_add_string(out, verdict == VERDICT_HEALTHY ? "healthy" : "unhealthy: ");
     switch (verdict) {
     case VERDICT_HEALTHY:

@@ -14,7 +14,7 @@ struct health {
     struct error trouble;
 };
 
-enum verdict {
+enum health_verdict {
     VERDICT_HEALTHY,
     VERDICT_TROUBLED,
     VERDICT_STARTING,
@@ -25,7 +25,7 @@ enum verdict {
 
 /* Whether the loop has stopped coming round, which a restart may cure. An outage is not that. */
 bool health_is_stuck(const struct health *health, int64_t now);
-enum verdict health_judge(const struct health *health, int64_t now);
+enum health_verdict health_judge(const struct health *health, int64_t now);
 /* Appends the verdict as one line for people, and returns whether it is a healthy one. */
 bool health_explain(const struct health *health, int64_t now, struct buf *out);
 #endif

@@ -23,41 +23,41 @@ const struct metric_definition metric_table[METRIC_COUNT] = {
 const struct metric_definition lag_metric = {
     "lag_messages", false, "Messages from the table's offset to the end of the partition."};
 
-void tally_set(struct tally *tally, enum metric gauge, uint64_t value)
+void counters_set(struct counters *counters, enum metric gauge, uint64_t value)
 {
-    tally->values[gauge] = value;
-    tally->measured[gauge] = true;
+    counters->values[gauge] = value;
+    counters->measured[gauge] = true;
 }
 
 /* Another machine's clock may be ahead, and to StatsD a negative gauge is a subtraction. */
-static void set_age(struct tally *tally, enum metric gauge, int64_t time, int64_t now)
+static void set_age(struct counters *counters, enum metric gauge, int64_t time, int64_t now)
 {
     if (time)
-        tally_set(tally, gauge, time < now ? (uint64_t)(now - time) / MICROS_PER_MILLI : 0);
+        counters_set(counters, gauge, time < now ? (uint64_t)(now - time) / MICROS_PER_MILLI : 0);
 }
 
-struct tally tally_of_window(const struct window_figures *window, int64_t now)
+struct counters counters_of_window(const struct window_figures *window, int64_t now)
 {
-    struct tally tally = {0};
-    tally.values[METRIC_GOOD] = tally.values[METRIC_COMMITTED] = window->loaded;
-    tally.values[METRIC_BAD] = window->failed;
-    tally.values[METRIC_COMMITS] = 1;
-    tally.values[METRIC_COLUMNS] = window->columns_added;
-    tally.values[METRIC_RECOVERY_COLUMNS] = window->recovery_columns_added;
-    tally.values[METRIC_DROPPED_KEYS] = window->dropped_keys;
-    set_age(&tally, METRIC_LATENCY, window->oldest_message_time, now);
-    set_age(&tally, METRIC_E2E_LATENCY, window->oldest_collector_time, now);
-    tally_set(&tally, METRIC_COMMIT_TIME, (uint64_t)window->commit_micros / MICROS_PER_MILLI);
-    return tally;
+    struct counters counters = {0};
+    counters.values[METRIC_GOOD] = counters.values[METRIC_COMMITTED] = window->loaded;
+    counters.values[METRIC_BAD] = window->failed;
+    counters.values[METRIC_COMMITS] = 1;
+    counters.values[METRIC_COLUMNS] = window->columns_added;
+    counters.values[METRIC_RECOVERY_COLUMNS] = window->recovery_columns_added;
+    counters.values[METRIC_DROPPED_KEYS] = window->dropped_keys;
+    set_age(&counters, METRIC_LATENCY, window->oldest_message_time, now);
+    set_age(&counters, METRIC_E2E_LATENCY, window->oldest_collector_time, now);
+    counters_set(&counters, METRIC_COMMIT_TIME, (uint64_t)window->commit_micros / MICROS_PER_MILLI);
+    return counters;
 }
 
-void tally_merge(struct tally *into, const struct tally *from, enum gauge_rule rule)
+void counters_merge(struct counters *into, const struct counters *from, enum gauge_rule rule)
 {
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
         uint64_t value = from->values[metric];
         if (metric_table[metric].is_counter)
             into->values[metric] += value;
         else if (from->measured[metric] && (rule == KEEP_LATEST || value >= into->values[metric]))
-            tally_set(into, metric, value);
+            counters_set(into, metric, value);
     }
 }

@@ -30,30 +30,30 @@ extern const struct metric_definition metric_table[METRIC_COUNT];
 extern const struct metric_definition lag_metric;
 
 /* All zeros is the state before any event. */
-struct tally {
+struct counters {
     uint64_t values[METRIC_COUNT];
     bool measured[METRIC_COUNT]; /* Of gauges. */
 };
 
 /* What is reported at one moment. It borrows its lists. */
 struct readings {
-    struct tally tally;
+    struct counters counters;
     const struct shard_lag *lags;
     size_t lag_count;
 };
 
 /* A counter has a value from the start; a gauge only once it is measured. */
-static inline bool tally_has(const struct tally *tally, enum metric metric)
+static inline bool counters_has(const struct counters *counters, enum metric metric)
 {
-    return metric_table[metric].is_counter || tally->measured[metric];
+    return metric_table[metric].is_counter || counters->measured[metric];
 }
 
-void tally_set(struct tally *tally, enum metric gauge, uint64_t value);
+void counters_set(struct counters *counters, enum metric gauge, uint64_t value);
 /* The tally of one window that was committed at `now`, since 1970. */
-struct tally tally_of_window(const struct window_figures *window, int64_t now);
+struct counters counters_of_window(const struct window_figures *window, int64_t now);
 
 enum gauge_rule { KEEP_LATEST, KEEP_HIGHEST };
 
 /* Adds up the counters, and keeps one value of each gauge. */
-void tally_merge(struct tally *into, const struct tally *from, enum gauge_rule rule);
+void counters_merge(struct counters *into, const struct counters *from, enum gauge_rule rule);
 #endif

@@ -15,14 +15,14 @@ bool monitor_is_healthy(const struct monitor *monitor)
     return health_judge(&monitor->health, clock_monotonic()) == VERDICT_HEALTHY;
 }
 
-struct readings monitor_readings(const struct monitor *monitor, const struct tally *tally)
+struct readings monitor_readings(const struct monitor *monitor, const struct counters *counters)
 {
-    struct readings readings = {*tally, monitor->lags.items, monitor->lags.count};
-    tally_set(&readings.tally, METRIC_HEALTHY, monitor_is_healthy(monitor));
+    struct readings readings = {*counters, monitor->lags.items, monitor->lags.count};
+    counters_set(&readings.counters, METRIC_HEALTHY, monitor_is_healthy(monitor));
     return readings;
 }
 
-static void write_page(void *context, const char *path, struct page *page)
+static void write_page(void *context, const char *path, struct http_page *page)
 {
     struct monitor *monitor = context;
     pthread_mutex_lock(&monitor->lock);
@@ -182,9 +182,9 @@ void monitor_committed(struct monitor *monitor, const struct window_figures *win
 {
     if (!begin_update(monitor))
         return;
-    struct tally tally = tally_of_window(window, clock_now());
-    tally_merge(&monitor->total, &tally, KEEP_LATEST);
-    tally_merge(&monitor->unreported, &tally, KEEP_HIGHEST);
+    struct counters counters = counters_of_window(window, clock_now());
+    counters_merge(&monitor->total, &counters, KEEP_LATEST);
+    counters_merge(&monitor->unreported, &counters, KEEP_HIGHEST);
     monitor->health.all_failed = window->failed && !window->loaded;
     end_update(monitor);
 }

@@ -67,13 +67,13 @@ void prometheus_write(struct buf *out, const struct readings *readings, struct p
         topic_is_tagged |= !strcmp(tags.items[i].key, "topic");
     }
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        if (!tally_has(&readings->tally, metric))
+        if (!counters_has(&readings->counters, metric))
             continue;
         add_heading(out, &metric_table[metric]);
         buf_add_string(out, metric_table[metric].name);
         if (labels.len)
             buf_printf(out, "{%s}", buf_string(&labels));
-        buf_printf(out, " %" PRIu64 "\n", readings->tally.values[metric]);
+        buf_printf(out, " %" PRIu64 "\n", readings->counters.values[metric]);
     }
 
     /* A tag named "topic" may stand for one topic, but cannot keep several apart. */

@@ -32,7 +32,7 @@ static void send_metrics(struct reporter *reporter)
     struct buf lines = BUF_INIT;
     struct readings readings = monitor_readings(monitor, &monitor->unreported);
     statsd_write(&lines, &readings, monitor->settings);
-    monitor->unreported = (struct tally){0};
+    monitor->unreported = (struct counters){0};
 
     pthread_mutex_unlock(&monitor->lock);
     enum status status = statsd_send(monitor->settings, buf_view(&lines), &err);

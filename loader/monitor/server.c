@@ -23,7 +23,7 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
 {
     (void)method, (void)version, (void)upload, (void)upload_size, (void)request;
     struct server *server = context;
-    struct page page = {MHD_HTTP_OK, "text/plain; charset=utf-8", BUF_INIT};
+    struct http_page page = {MHD_HTTP_OK, "text/plain; charset=utf-8", BUF_INIT};
     server->write_page(server->context, path, &page);
 
     struct MHD_Response *response = xcheck(

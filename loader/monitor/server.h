@@ -7,14 +7,14 @@
 struct server;
 
 /* Starts as an empty page of plain text, with code 200. */
-struct page {
+struct http_page {
     unsigned code;
     const char *content_type;
     struct buf body;
 };
 
 /* Called on the server's thread. */
-typedef void page_writer(void *context, const char *path, struct page *page);
+typedef void page_writer(void *context, const char *path, struct http_page *page);
 
 /* `address` is an IPv4 or IPv6 address. */
 MUST_CHECK enum status server_start(const char *address, int port, page_writer *write_page,

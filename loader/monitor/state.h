@@ -14,8 +14,8 @@ struct monitor {
 
     pthread_mutex_t lock; /* Guards the rest. */
     struct health health;
-    struct tally total;      /* Since the start, with the latest gauges. */
-    struct tally unreported; /* Since the last report to StatsD, with the highest gauges. */
+    struct counters total;      /* Since the start, with the latest gauges. */
+    struct counters unreported; /* Since the last report to StatsD, with the highest gauges. */
     VEC(struct shard_lag) lags;
     VEC(uint64_t) alerted; /* Fingerprints of the troubles since the last recovery. */
     VEC(char *) alerts;    /* Payloads still to send, oldest first. */
@@ -27,5 +27,5 @@ struct monitor {
 
 /* Both need the lock. */
 bool monitor_is_healthy(const struct monitor *monitor);
-struct readings monitor_readings(const struct monitor *monitor, const struct tally *tally);
+struct readings monitor_readings(const struct monitor *monitor, const struct counters *counters);
 #endif

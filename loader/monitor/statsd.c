@@ -34,8 +34,8 @@ void statsd_write(struct buf *out, const struct readings *readings,
                   const struct monitoring_settings *settings)
 {
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
-        if (tally_has(&readings->tally, metric))
-            add_line(out, settings, &metric_table[metric], readings->tally.values[metric]);
+        if (counters_has(&readings->counters, metric))
+            add_line(out, settings, &metric_table[metric], readings->counters.values[metric]);
 
     /* One sum: a server that ignores tags would keep only the last partition's. */
     uint64_t lag = 0;

@@ -1,6 +1,6 @@
 #include "loader/pipeline/changes.h"
 
-#include "schemas/layout.h"
+#include "schemas/types/layout.h"
 
 static void find_below(struct changes *changes, struct buf *path, const struct field *before,
                        const struct field *after)

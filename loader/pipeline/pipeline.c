@@ -1,14 +1,14 @@
 #include "loader/pipeline/pipeline.h"
 
+#include "base/output.h"
 #include "base/stop.h"
-#include "loader/output.h"
 #include "loader/pipeline/pool.h"
 #include "transform/plain.h"
 
 #include <inttypes.h>
 
 /* With less, row groups get too small to compress well. */
-enum { LEAST_WRITER_BYTES = 16 * 1024 * 1024 };
+enum { MIN_WRITER_BYTES = 16 * 1024 * 1024 };
 
 struct pipeline {
     const struct pipeline_config *config;
@@ -22,12 +22,12 @@ struct pipeline {
 
     bool is_open;
     struct batch batch;
-    bool has_lost_refusals; /* So the commit must not be tried again. */
+    bool has_lost_row_errors; /* So the commit must not be tried again. */
 };
 
 void result_take(struct result *into, struct result *from)
 {
-    tally_take(&into->tally, &from->tally);
+    stats_take(&into->stats, &from->stats);
     changes_take(&into->changes, &from->changes);
     into->commits += from->commits;
     from->commits = 0;
@@ -35,7 +35,7 @@ void result_take(struct result *into, struct result *from)
 
 void result_release(struct result *result)
 {
-    tally_release(&result->tally);
+    stats_release(&result->stats);
     changes_release(&result->changes);
 }
 
@@ -108,7 +108,7 @@ static enum status open_batch(struct pipeline *pipeline, struct error *err)
     enum status status = pipeline->planner ? STATUS_OK : start_planning(pipeline, err);
     if (status != STATUS_OK)
         return status;
-    size_t share = MAX(config->memory_bytes / config->threads, LEAST_WRITER_BYTES);
+    size_t share = MAX(config->memory_bytes / config->threads, MIN_WRITER_BYTES);
     for (size_t i = 0; config->sink && i < config->threads; i++)
         pipeline->workers[i].writer = config->warehouse->ops->writer_new(config->warehouse, share);
     pipeline->batch.load_time = clock_now();
@@ -125,12 +125,12 @@ static void close_batch(struct pipeline *pipeline)
         worker->writer = NULL;
         worker->size = worker->kept_size = 0;
         chunk_clear(&worker->kept);
-        tally_release(&worker->tally);
+        stats_release(&worker->stats);
         vec_release(&worker->newest);
     }
     map_release(&pipeline->batch.reloaded, NULL);
     pipeline->batch.failed = 0;
-    pipeline->is_open = pipeline->has_lost_refusals = false;
+    pipeline->is_open = pipeline->has_lost_row_errors = false;
 }
 
 void pipeline_abort(struct pipeline *pipeline)
@@ -151,14 +151,15 @@ void pipeline_abort(struct pipeline *pipeline)
     arena_release(&pipeline->arena);
 }
 
-static enum status check_failures(const struct pipeline_config *config, const struct tally *tally,
-                                  const char *consequence, struct error *err)
+static enum status check_failures(const struct pipeline_config *config,
+                                  const struct load_stats *stats, const char *consequence,
+                                  struct error *err)
 {
     struct failure_limit limit = config->max_failed;
-    uint64_t failed = tally->failed, events = tally->loaded + failed;
+    uint64_t failed = stats->failed, events = stats->loaded + failed;
     if (failed <= limit.count && (double)failed * 100 <= limit.percent * (double)events)
         return STATUS_OK;
-    struct tally_entries causes = tally_sorted(&tally->causes);
+    struct stats_entries causes = stats_sorted(&stats->causes);
     error_set(err,
               "%" PRIu64 " of %" PRIu64 " event%s failed, which is more than --max-failed allows, "
               "so %s; the commonest cause, first at %s: %s",
@@ -172,7 +173,7 @@ static enum status check_failures(const struct pipeline_config *config, const st
 
 /* Waits for the workers, and stores their failed events even if those will stop the batch: they
  * are what the user needs to see. */
-static enum status settle(struct pipeline *pipeline, struct tally *tally, struct error *err)
+static enum status settle(struct pipeline *pipeline, struct load_stats *stats, struct error *err)
 {
     const struct pipeline_config *config = pipeline->config;
     enum status status = pool_drain(pipeline->pool, err);
@@ -181,8 +182,8 @@ static enum status settle(struct pipeline *pipeline, struct tally *tally, struct
     if (status != STATUS_OK)
         return status;
     for (size_t i = 0; i < config->threads; i++)
-        tally_take(tally, &pipeline->workers[i].tally);
-    return check_failures(config, tally, "none was committed", err);
+        stats_take(stats, &pipeline->workers[i].stats);
+    return check_failures(config, stats, "none was committed", err);
 }
 
 enum status pipeline_submit(struct pipeline *pipeline, struct chunk *chunk, struct error *err)
@@ -193,9 +194,9 @@ enum status pipeline_submit(struct pipeline *pipeline, struct chunk *chunk, stru
     if (status == STATUS_OK)
         status = pool_submit(pipeline->pool, chunk, err);
     if (status == STATUS_OK && pipeline->batch.failed > pipeline->config->max_failed.count) {
-        struct tally tally = {0};
-        status = settle(pipeline, &tally, err);
-        tally_release(&tally);
+        struct load_stats stats = {0};
+        status = settle(pipeline, &stats, err);
+        stats_release(&stats);
     }
     return status;
 }
@@ -215,20 +216,20 @@ int64_t pipeline_newest_time(const struct pipeline *pipeline, const char *topic)
     return newest;
 }
 
-static enum status refuse(void *context, const struct refusal *refusal, struct error *err)
+static enum status refuse(void *context, const struct row_error *row_error, struct error *err)
 {
     struct pipeline *pipeline = context;
-    enum status status = workers_refuse(pipeline->workers, refusal, err);
-    pipeline->has_lost_refusals |= status != STATUS_OK;
+    enum status status = workers_refuse(pipeline->workers, row_error, err);
+    pipeline->has_lost_row_errors |= status != STATUS_OK;
     return status;
 }
 
-static enum status store_refusals(void *context, struct error *err)
+static enum status store_row_errors(void *context, struct error *err)
 {
     struct pipeline *pipeline = context;
     struct sink *sink = pipeline->config->sink;
     enum status status = sink->ops->flush(sink, err);
-    pipeline->has_lost_refusals |= status != STATUS_OK;
+    pipeline->has_lost_row_errors |= status != STATUS_OK;
     return status;
 }
 
@@ -241,19 +242,19 @@ static bool pause_commit(void *context, int64_t micros)
 }
 
 /* Their events were counted as loaded. */
-static enum status settle_refusals(struct pipeline *pipeline, struct tally *tally,
-                                   struct error *err)
+static enum status settle_row_errors(struct pipeline *pipeline, struct load_stats *stats,
+                                     struct error *err)
 {
-    uint64_t failed_before = tally->failed;
+    uint64_t failed_before = stats->failed;
     for (size_t i = 0; i < pipeline->config->threads; i++)
-        tally_take(tally, &pipeline->workers[i].tally);
-    if (tally->failed == failed_before)
+        stats_take(stats, &pipeline->workers[i].stats);
+    if (stats->failed == failed_before)
         return STATUS_OK;
-    tally->loaded -= tally->failed - failed_before;
-    enum status status = store_refusals(pipeline, err);
+    stats->loaded -= stats->failed - failed_before;
+    enum status status = store_row_errors(pipeline, err);
     if (status != STATUS_OK)
         return status;
-    return check_failures(pipeline->config, tally, "their offsets were not committed", err);
+    return check_failures(pipeline->config, stats, "their offsets were not committed", err);
 }
 
 static enum status publish(struct pipeline *pipeline, const struct commit *commit,
@@ -265,11 +266,11 @@ static enum status publish(struct pipeline *pipeline, const struct commit *commi
         return status;
     struct commit attended = *commit;
     attended.has_failed_events = pipeline->batch.failed > 0;
-    attended.committer = &(struct committer){pipeline, refuse, store_refusals, pause_commit};
+    attended.committer = &(struct committer){pipeline, refuse, store_row_errors, pause_commit};
     struct retry retry = {.policy = pipeline->config->retry};
     do
         status = warehouse->ops->commit(warehouse, &attended, err);
-    while (!pipeline->has_lost_refusals && retry_again(&retry, status, err));
+    while (!pipeline->has_lost_row_errors && retry_again(&retry, status, err));
     return status;
 }
 
@@ -277,17 +278,17 @@ enum status pipeline_commit(struct pipeline *pipeline, const struct commit *comm
                             struct result *result, struct error *err)
 {
     struct result batch = {0};
-    enum status status = settle(pipeline, &batch.tally, err);
+    enum status status = settle(pipeline, &batch.stats, err);
     if (status == STATUS_OK && pipeline->config->sink) {
         status = publish(pipeline, commit, err);
-        batch.commits = batch.tally.loaded || commit->advance_count;
+        batch.commits = batch.stats.loaded || commit->advance_count;
     }
     if (status == STATUS_OK)
-        status = settle_refusals(pipeline, &batch.tally, err);
+        status = settle_row_errors(pipeline, &batch.stats, err);
     if (status != STATUS_OK)
         goto out;
     /* Columns are committed with the files that have them, so only with rows. */
-    if (batch.tally.loaded) {
+    if (batch.stats.loaded) {
         const struct field *columns = planner_columns(pipeline->planner);
         changes_find(&batch.changes, pipeline->committed_columns, columns);
         pipeline->committed_columns = columns;

@@ -28,7 +28,7 @@ struct pipeline_config {
 
 /* What one or more batches did. All zeros is nothing. */
 struct result {
-    struct tally tally;
+    struct load_stats stats;
     struct changes changes;
     uint64_t commits;
 };

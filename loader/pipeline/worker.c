@@ -6,8 +6,8 @@
 static void count_drops(void *context, struct view schema, size_t count, struct view example)
 {
     struct worker *worker = context;
-    worker->tally.dropped_keys += count;
-    tally_count(&worker->tally.drops, schema, count, example, worker->order);
+    worker->stats.dropped_keys += count;
+    stats_count(&worker->stats.drops, schema, count, example, worker->order);
 }
 
 void worker_plan(struct worker *worker, struct planner *planner,
@@ -36,9 +36,9 @@ static enum status keep_failed(struct worker *worker, const struct event *event,
     struct batch *batch = worker->batch;
     struct buf place = BUF_INIT;
     buf_add_origin(&place, &event->origin);
-    tally_count(&worker->tally.causes, view_of(outcome->cause), 1, buf_view(&place), worker->order);
+    stats_count(&worker->stats.causes, view_of(outcome->cause), 1, buf_view(&place), worker->order);
     buf_release(&place);
-    worker->tally.failed++;
+    worker->stats.failed++;
     batch->failed++;
 
     pthread_mutex_lock(&batch->lock);
@@ -63,14 +63,15 @@ static struct row_source keep_event(struct worker *worker, const struct event *e
         {origin.source, origin.partition}, origin.index, origin.position, ticket};
 }
 
-enum status workers_refuse(struct worker *workers, const struct refusal *refusal, struct error *err)
+enum status workers_refuse(struct worker *workers, const struct row_error *row_error,
+                           struct error *err)
 {
-    struct worker *worker = &workers[refusal->ticket >> 32];
-    struct event event = chunk_event_at(&worker->kept, (uint32_t)refusal->ticket);
-    struct objection objection = {refusal->cause, refusal->detail, refusal->size,
-                                  refusal->size_limit};
+    struct worker *worker = &workers[row_error->ticket >> 32];
+    struct event event = chunk_event_at(&worker->kept, (uint32_t)row_error->ticket);
+    struct row_rejection rejection = {row_error->cause, row_error->detail, row_error->size,
+                                      row_error->size_limit};
     struct outcome outcome;
-    transformer_refuse(worker->transformer, &event, &objection, &outcome);
+    transformer_refuse(worker->transformer, &event, &rejection, &outcome);
     return keep_failed(worker, &event, &outcome, err);
 }
 
@@ -88,7 +89,7 @@ static void keep_newest(struct worker *worker, const char *topic, int64_t time)
 static enum status process_event(struct worker *worker, const struct event *event,
                                  struct error *err)
 {
-    struct tally *tally = &worker->tally;
+    struct load_stats *stats = &worker->stats;
     struct outcome outcome;
     enum status status = transformer_run(worker->transformer, event, &outcome, err);
     if (unlikely(status != STATUS_OK && status != STATUS_BAD_EVENT)) {
@@ -99,18 +100,18 @@ static enum status process_event(struct worker *worker, const struct event *even
         return status;
     }
     if (unlikely(outcome.mark.data) && is_repeat(worker->batch, event, outcome.mark)) {
-        tally->repeats++;
+        stats->repeats++;
         return STATUS_OK;
     }
-    tally->repaired += outcome.repaired;
-    keep_oldest(&tally->oldest_message_time, event->origin.time);
+    stats->repaired += outcome.repaired;
+    keep_oldest(&stats->oldest_message_time, event->origin.time);
     if (unlikely(status == STATUS_BAD_EVENT))
         return keep_failed(worker, event, &outcome, err);
 
-    tally->loaded++;
-    tally->lacking_id += outcome.lacks.id;
-    tally->lacking_time += outcome.lacks.time;
-    keep_oldest(&tally->oldest_collector_time, outcome.collector_time);
+    stats->loaded++;
+    stats->lacking_id += outcome.lacks.id;
+    stats->lacking_time += outcome.lacks.time;
+    keep_oldest(&stats->oldest_collector_time, outcome.collector_time);
     if (worker->batch->is_stream && outcome.collector_time <= worker->load_time)
         keep_newest(worker, event->origin.source, outcome.collector_time);
     if (worker->batch->keeps_events)

@@ -2,7 +2,7 @@
 #ifndef LOADER_PIPELINE_WORKER_H
 #define LOADER_PIPELINE_WORKER_H
 #include "loader/failed/sink.h"
-#include "loader/pipeline/tally.h"
+#include "loader/pipeline/load_stats.h"
 #include "loader/sources/chunk.h"
 #include "transform/transformer.h"
 #include "warehouse/warehouse.h"
@@ -40,7 +40,7 @@ struct worker {
     struct transformer *transformer;
     struct writer *writer; /* NULL in a dry run. */
     _Atomic size_t size;   /* The writer's, for other threads to read. */
-    struct tally tally;
+    struct load_stats stats;
     int64_t load_time;             /* Of the chunk at hand. */
     VEC(struct topic_time) newest; /* The newest collector time in each topic of a stream. */
     uint32_t number;
@@ -55,6 +55,6 @@ void worker_plan(struct worker *worker, struct planner *planner,
 MUST_CHECK enum status worker_process(struct worker *worker, const struct chunk *chunk,
                                       uint64_t first, struct error *err);
 /* Fails a kept event, on the worker that kept it. They must all be at rest. */
-MUST_CHECK enum status workers_refuse(struct worker *workers, const struct refusal *refusal,
+MUST_CHECK enum status workers_refuse(struct worker *workers, const struct row_error *row_error,
                                       struct error *err);
 #endif

@@ -144,7 +144,7 @@ static struct strings find_strays(const struct ledger_state *ledger, const struc
         map_put(&listed, view_of(file->name), &listed);
     const struct known_file *file;
     for (size_t cursor = 0; (file = map_next(&ledger->files, &cursor));) {
-        const char *name = member_text(file->survey, "name");
+        const char *name = member_text(file->file_index, "name");
         size_t i = file_hours_find(&file->hours, range.from);
         bool is_in_range = i < file->hours.count && file->hours.items[i].hour < range.to;
         if ((is_in_range || file_is_unreadable(file)) && !map_get(&listed, view_of(name)) &&

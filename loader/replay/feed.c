@@ -1,16 +1,16 @@
 #include "loader/replay/feed.h"
 
 #include "base/json_members.h"
-#include "loader/progress.h"
-#include "loader/sources/files.h"
+#include "loader/pipeline/progress.h"
+#include "loader/sources/files/files.h"
 
 /* Each may hold a decompressor's window and a download. Any more are shelved to their end. */
-enum { MOST_WAITING_FILES = 4 };
-enum { MOST_EARLY_BYTES = 16 * 1024 * 1024 };
+enum { MAX_WAITING_FILES = 4 };
+enum { MAX_EARLY_BYTES = 16 * 1024 * 1024 };
 
 struct shelved {
     size_t batch;
-    struct receipt receipt;
+    struct spill_reference reference;
 };
 
 struct source {
@@ -23,33 +23,33 @@ struct source {
 
 struct feed {
     const struct replay_plan *plan;
-    const struct placing *placing;
-    struct sieve *sieve;
+    const struct key_rules *key_rules;
+    struct dedup *dedup;
     bool restates;
-    struct placer *placer;
+    struct key_extractor *extractor;
     struct source *sources; /* For each file of the plan. */
     size_t open_count;
     size_t batch;
-    struct parcel parcel;
+    struct spill_block block;
 
-    struct parcel *early;      /* For each batch, from the source at hand. */
+    struct spill_block *early; /* For each batch, from the source at hand. */
     VEC(size_t) early_batches; /* Those that have any. */
     size_t early_bytes;
-    struct shelf shelf;
+    struct spill_file spill;
 
     struct progress progress;
     uint64_t events, bytes, total_bytes;
 };
 
-struct feed *feed_new(const struct replay_plan *plan, const struct placing *placing,
-                      struct sieve *sieve, bool restates)
+struct feed *feed_new(const struct replay_plan *plan, const struct key_rules *key_rules,
+                      struct dedup *dedup, bool restates)
 {
     struct feed *feed = xmalloc(sizeof *feed);
     *feed = (struct feed){plan,
-                          placing,
-                          sieve,
+                          key_rules,
+                          dedup,
                           restates,
-                          .placer = placer_new(placing),
+                          .extractor = key_extractor_new(key_rules),
                           .sources = xcalloc(plan->files.count + 1, sizeof *feed->sources),
                           .early = xcalloc(plan->batches.count + 1, sizeof *feed->early),
                           .progress = progress_start()};
@@ -58,7 +58,7 @@ struct feed *feed_new(const struct replay_plan *plan, const struct placing *plac
             struct source *source = &feed->sources[portion->file];
             if (!source->file) {
                 source->file = plan->files.items[portion->file];
-                source->hour = member_number(source->file->survey, "first_hour", NO_HOUR);
+                source->hour = member_number(source->file->file_index, "first_hour", NO_HOUR);
                 feed->total_bytes += source->file->listed->size_bytes;
             }
             source->end = MAX(source->end, portion->end);
@@ -75,22 +75,23 @@ void feed_free(struct feed *feed)
         vec_release(&feed->sources[i].shelved);
     }
     VEC_EACH (batch, &feed->early_batches)
-        parcel_release(&feed->early[*batch]);
+        spill_block_release(&feed->early[*batch]);
     vec_release(&feed->early_batches);
-    parcel_release(&feed->parcel);
-    shelf_release(&feed->shelf);
-    placer_free(feed->placer);
+    spill_block_release(&feed->block);
+    spill_file_release(&feed->spill);
+    key_extractor_free(feed->extractor);
     free(feed->early);
     free(feed->sources);
     free(feed);
 }
 
-static enum status shelve_parcel(struct feed *feed, struct source *source, size_t batch,
-                                 struct error *err)
+static enum status spill_block(struct feed *feed, struct source *source, size_t batch,
+                               struct error *err)
 {
     feed->early_bytes -= feed->early[batch].chunk.bytes.len;
     vec_push(&source->shelved, (struct shelved){.batch = batch});
-    return shelf_put(&feed->shelf, &feed->early[batch], &vec_last(&source->shelved)->receipt, err);
+    return spill_file_put(&feed->spill, &feed->early[batch], &vec_last(&source->shelved)->reference,
+                          err);
 }
 
 static enum status shelve_early(struct feed *feed, struct source *source, struct error *err)
@@ -98,8 +99,8 @@ static enum status shelve_early(struct feed *feed, struct source *source, struct
     enum status status = STATUS_OK;
     VEC_EACH (batch, &feed->early_batches) {
         if (status == STATUS_OK && feed->early[*batch].keys.count)
-            status = shelve_parcel(feed, source, *batch, err);
-        parcel_release(&feed->early[*batch]);
+            status = spill_block(feed, source, *batch, err);
+        spill_block_release(&feed->early[*batch]);
     }
     feed->early_batches.count = 0;
     return status;
@@ -109,13 +110,13 @@ static enum status keep_early(struct feed *feed, struct source *source, size_t b
                               const struct chunk_event *event, struct row_key key,
                               struct error *err)
 {
-    struct parcel *early = &feed->early[batch];
+    struct spill_block *early = &feed->early[batch];
     if (!early->keys.capacity)
         vec_push(&feed->early_batches, batch);
-    parcel_add(early, &feed->parcel.chunk, event, key);
+    spill_block_add(early, &feed->block.chunk, event, key);
     feed->early_bytes += event->len;
-    return early->chunk.bytes.len < PARCEL_BYTES ? STATUS_OK
-                                                 : shelve_parcel(feed, source, batch, err);
+    return early->chunk.bytes.len < SPILL_BLOCK_BYTES ? STATUS_OK
+                                                      : spill_block(feed, source, batch, err);
 }
 
 static enum status has_changed(const struct source *source, struct error *err)
@@ -129,18 +130,18 @@ static enum status has_changed(const struct source *source, struct error *err)
 /* Leaves only the present batch's events in the parcel, and gives them their keys and tags. */
 static enum status sort_out(struct feed *feed, struct source *source, struct error *err)
 {
-    struct parcel *parcel = &feed->parcel;
-    struct chunk *chunk = &parcel->chunk;
+    struct spill_block *block = &feed->block;
+    struct chunk *chunk = &block->chunk;
     const struct file_hours *hours = &source->file->hours;
     const struct file_hour *hour = NULL;
     const struct task *task = NULL;
     enum status status = STATUS_OK;
-    parcel->keys.count = 0;
+    block->keys.count = 0;
     for (size_t i = 0; i < chunk->events.count && source->next < source->end && status == STATUS_OK;
          i++) {
         struct event event = chunk_event_at(chunk, i);
         struct row_key key;
-        source->hour = placer_place(feed->placer, &event, source->hour, &key);
+        source->hour = key_extractor_run(feed->extractor, &event, source->hour, &key);
         if (!hour || hour->hour != source->hour) {
             size_t at = file_hours_find(hours, source->hour);
             if (at == hours->count || hours->items[at].hour != source->hour)
@@ -154,15 +155,15 @@ static enum status sort_out(struct feed *feed, struct source *source, struct err
         if (!task || !(is_new || task->is_whole))
             continue;
         struct chunk_event *wanted = &chunk->events.items[i];
-        wanted->origin.tag = sieve_tag(feed->plan, task, is_new || feed->restates);
+        wanted->origin.tag = dedup_tag(feed->plan, task, is_new || feed->restates);
         if (task->batch != feed->batch) {
             status = keep_early(feed, source, task->batch, wanted, key, err);
         } else {
-            chunk->events.items[parcel->keys.count] = *wanted;
-            vec_push(&parcel->keys, key);
+            chunk->events.items[block->keys.count] = *wanted;
+            vec_push(&block->keys, key);
         }
     }
-    chunk->events.count = parcel->keys.count;
+    chunk->events.count = block->keys.count;
     return status;
 }
 
@@ -170,18 +171,18 @@ static enum status read_on(struct feed *feed, struct source *source, struct erro
 {
     uint64_t before, after, total;
     files_progress(source->reader, &before, &total);
-    enum status status = files_read(source->reader, &feed->parcel.chunk, err);
+    enum status status = files_read(source->reader, &feed->block.chunk, err);
     files_progress(source->reader, &after, &total);
     feed->bytes += after - before;
-    feed->events += feed->parcel.chunk.events.count;
+    feed->events += feed->block.chunk.events.count;
     progress_show(&feed->progress, feed->events, feed->bytes, MAX(feed->total_bytes, feed->bytes));
 
     if (status == STATUS_OK)
-        status = feed->parcel.chunk.events.count ? sort_out(feed, source, err)
-                                                 : has_changed(source, err);
-    if (status == STATUS_OK && feed->early_bytes >= MOST_EARLY_BYTES)
+        status =
+            feed->block.chunk.events.count ? sort_out(feed, source, err) : has_changed(source, err);
+    if (status == STATUS_OK && feed->early_bytes >= MAX_EARLY_BYTES)
         status = shelve_early(feed, source, err);
-    return status == STATUS_OK ? sieve_pass(feed->sieve, &feed->parcel, err) : status;
+    return status == STATUS_OK ? dedup_pass(feed->dedup, &feed->block, err) : status;
 }
 
 static enum status feed_portion(struct feed *feed, const struct portion *portion, struct error *err)
@@ -191,9 +192,9 @@ static enum status feed_portion(struct feed *feed, const struct portion *portion
     VEC_EACH (shelved, &source->shelved) {
         if (shelved->batch != feed->batch)
             continue;
-        status = shelf_take(&feed->shelf, shelved->receipt, &feed->parcel, err);
+        status = spill_file_take(&feed->spill, shelved->reference, &feed->block, err);
         if (status == STATUS_OK)
-            status = sieve_pass(feed->sieve, &feed->parcel, err);
+            status = dedup_pass(feed->dedup, &feed->block, err);
         if (status != STATUS_OK)
             return status;
     }
@@ -201,10 +202,10 @@ static enum status feed_portion(struct feed *feed, const struct portion *portion
         return STATUS_OK;
 
     if (!source->reader) {
-        source->reader = files_of(source->file->listed, 1, feed->placing->rules->max_event_bytes);
+        source->reader = files_of(source->file->listed, 1, feed->key_rules->rules->max_event_bytes);
         feed->open_count++;
     }
-    int64_t end = feed->open_count > MOST_WAITING_FILES ? source->end : portion->end;
+    int64_t end = feed->open_count > MAX_WAITING_FILES ? source->end : portion->end;
     while (status == STATUS_OK && source->next < end)
         status = read_on(feed, source, err);
     if (source->next == source->end) {
@@ -220,8 +221,8 @@ enum status feed_batch(struct feed *feed, size_t batch, struct error *err)
     const struct planned_batch *planned = &feed->plan->batches.items[batch];
     enum status status = STATUS_OK;
     feed->batch = batch;
-    sieve_begin(feed->sieve, planned);
+    dedup_begin(feed->dedup, planned);
     for (size_t i = 0; i < planned->portions.count && status == STATUS_OK; i++)
         status = feed_portion(feed, &planned->portions.items[i], err);
-    return status == STATUS_OK ? sieve_end(feed->sieve, err) : status;
+    return status == STATUS_OK ? dedup_end(feed->dedup, err) : status;
 }

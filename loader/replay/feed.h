@@ -3,14 +3,14 @@
  * batch. What it has for later batches before that point is shelved. */
 #ifndef LOADER_REPLAY_FEED_H
 #define LOADER_REPLAY_FEED_H
-#include "loader/replay/sieve.h"
+#include "loader/replay/dedup.h"
 
 struct feed;
 
 /* Borrows its arguments. With `restates`, failed events that were stored before are stored again.
  */
-struct feed *feed_new(const struct replay_plan *plan, const struct placing *placing,
-                      struct sieve *sieve, bool restates);
+struct feed *feed_new(const struct replay_plan *plan, const struct key_rules *key_rules,
+                      struct dedup *dedup, bool restates);
 void feed_free(struct feed *feed);
 /* For each batch in turn. STATUS_CONFLICT: a file has changed since its survey. */
 MUST_CHECK enum status feed_batch(struct feed *feed, size_t batch, struct error *err);

@@ -1,8 +1,8 @@
 #include "loader/replay/guard.h"
 
 #include "base/hash.h"
+#include "base/output.h"
 #include "base/temp_file.h"
-#include "loader/output.h"
 
 #include <inttypes.h>
 #include <limits.h>

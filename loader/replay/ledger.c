@@ -18,8 +18,8 @@ char *ledger_name(const char *archive, const char *time_column)
 
 bool file_is_unreadable(const struct known_file *file)
 {
-    bool is_timeless = member_number(file->survey, "events", 0) &&
-                       member_number(file->survey, "first_hour", 0) == NO_HOUR;
+    bool is_timeless = member_number(file->file_index, "events", 0) &&
+                       member_number(file->file_index, "first_hour", 0) == NO_HOUR;
     return !file->is_gone && (file->is_damaged || is_timeless);
 }
 
@@ -42,20 +42,20 @@ struct span record_span(const json_t *interval)
 }
 
 /* Carries over what was loaded. That still holds if the file has only grown. */
-static void renew_hours(struct known_file *file, const json_t *survey, bool has_only_grown)
+static void renew_hours(struct known_file *file, const json_t *file_index, bool has_only_grown)
 {
-    const json_t *pairs = json_object_get(survey, "hours");
+    const json_t *pairs = json_object_get(file_index, "hours");
     struct file_hours hours = {0}, *old = &file->hours;
     for (size_t i = 0, pair = 0; i < old->count || pair < json_array_size(pairs);) {
-        const json_t *surveyed = json_array_get(pairs, pair);
-        struct file_hour hour = {.hour = surveyed ? json_integer_value(surveyed) : INT64_MAX};
+        const json_t *indexed = json_array_get(pairs, pair);
+        struct file_hour hour = {.hour = indexed ? json_integer_value(indexed) : INT64_MAX};
         if (i < old->count && old->items[i].hour <= hour.hour) {
             struct file_hour was = old->items[i++];
             hour = (struct file_hour){was.hour, 0, has_only_grown ? was.loaded : 0,
                                       was.hour != NO_HOUR &&
                                           (was.is_stale || (was.loaded && !has_only_grown))};
         }
-        if (surveyed && json_integer_value(surveyed) == hour.hour) {
+        if (indexed && json_integer_value(indexed) == hour.hour) {
             hour.end = json_integer_value(json_array_get(pairs, pair + 1));
             pair += 2;
         }
@@ -66,27 +66,27 @@ static void renew_hours(struct known_file *file, const json_t *survey, bool has_
     file->hours = hours;
 }
 
-struct known_file *ledger_state_add_survey(struct ledger_state *ledger, json_t *survey)
+struct known_file *ledger_state_add_file_index(struct ledger_state *ledger, json_t *file_index)
 {
-    struct view name = view_of(member_text(survey, "name"));
+    struct view name = view_of(member_text(file_index, "name"));
     struct known_file *file = map_get(&ledger->files, name);
     if (!file) {
         file = xcalloc(1, sizeof *file);
-        file->survey = json_incref(survey);
+        file->file_index = json_incref(file_index);
         map_put(&ledger->files, name, file);
     }
-    file->is_damaged = json_is_true(json_object_get(survey, "damaged"));
-    file->is_gone = !file->is_damaged && !json_object_get(survey, "stamp");
-    if (json_is_true(json_object_get(survey, "dropped")))
-        renew_hours(file, file->survey, false);
+    file->is_damaged = json_is_true(json_object_get(file_index, "damaged"));
+    file->is_gone = !file->is_damaged && !json_object_get(file_index, "stamp");
+    if (json_is_true(json_object_get(file_index, "dropped")))
+        renew_hours(file, file->file_index, false);
     if (file->is_gone || file->is_damaged)
         return file;
     bool has_only_grown =
-        !strcmp(member_text(file->survey, "digest"), member_text(survey, "extends")) ||
-        !strcmp(member_text(file->survey, "digest"), member_text(survey, "digest"));
-    renew_hours(file, survey, has_only_grown);
-    json_decref(file->survey);
-    file->survey = json_incref(survey);
+        !strcmp(member_text(file->file_index, "digest"), member_text(file_index, "extends")) ||
+        !strcmp(member_text(file->file_index, "digest"), member_text(file_index, "digest"));
+    renew_hours(file, file_index, has_only_grown);
+    json_decref(file->file_index);
+    file->file_index = json_incref(file_index);
     return file;
 }
 
@@ -181,7 +181,7 @@ enum status ledger_state_fold(struct ledger_state *ledger, const json_t *records
             return STATUS_FATAL;
         }
         json_array_foreach (json_object_get(record, "files"), k, item)
-            ledger_state_add_survey(ledger, item);
+            ledger_state_add_file_index(ledger, item);
         json_array_foreach (json_object_get(record, "intervals"), k, item)
             fold_interval(ledger, item);
     }
@@ -191,7 +191,7 @@ enum status ledger_state_fold(struct ledger_state *ledger, const json_t *records
 static void free_file(void *pointer)
 {
     struct known_file *file = pointer;
-    json_decref(file->survey);
+    json_decref(file->file_index);
     json_decref(file->unrecorded);
     vec_release(&file->hours);
     free(file);

@@ -17,7 +17,7 @@
 #include "base/error.h"
 #include "base/map.h"
 #include "loader/replay/span.h"
-#include "loader/sources/listing.h"
+#include "loader/sources/files/listing.h"
 
 enum { LEDGER_VERSION = 1 };
 
@@ -34,7 +34,7 @@ struct file_hours {
 };
 
 struct known_file {
-    json_t *survey; /* The latest, as a record has it. */
+    json_t *file_index; /* The latest, as a record has it. */
     bool is_gone, is_damaged;
     struct file_hours hours;
 
@@ -64,7 +64,7 @@ char *ledger_name(const char *archive, const char *time_column);
 /* Fails for a record that it cannot understand. */
 MUST_CHECK enum status ledger_state_fold(struct ledger_state *ledger, const json_t *records,
                                          struct error *err);
-struct known_file *ledger_state_add_survey(struct ledger_state *ledger, json_t *survey);
+struct known_file *ledger_state_add_file_index(struct ledger_state *ledger, json_t *file_index);
 /* The rows that the archive had for exactly this interval when a replay last read all of its
  * events, or 0. */
 int64_t ledger_state_rows(const struct ledger_state *ledger, struct span span);

@@ -170,7 +170,7 @@ static void note_gone_files(const struct replay_plan *plan, const struct request
             is_dropped |= request->strategy == STRATEGY_OVERWRITE && hour->hour != NO_HOUR &&
                           (hour->loaded || hour->is_stale) && task_at(plan, hour->hour);
         }
-        const char *name = member_text(file->survey, "name");
+        const char *name = member_text(file->file_index, "name");
         if (!is_missed && !is_dropped)
             continue;
         log_warning("the archive no longer has '%s', %s", name,
@@ -209,17 +209,17 @@ static void form_batches(struct replay_plan *plan, int64_t size, bool grows)
             struct task *task = replay_plan_task_for(plan, hour);
             if (!task || !hour->end)
                 continue;
-            int64_t events = member_number((*file)->survey, "events", 0);
+            int64_t events = member_number((*file)->file_index, "events", 0);
             task->has_input = true;
             task->weight = saturating_add(task->weight, events / (int64_t)(*file)->hours.count);
         }
     }
-    enum { GROWS_AFTER = 100, SHARE = 10, MOST_EVENTS = 100000 };
+    enum { GROWS_AFTER = 100, SHARE = 10, MAX_EVENTS = 100000 };
     int64_t room = 0, intervals = 0, weight = 0;
     VEC_EACH (task, &plan->tasks) {
         bool counts = task->has_input && task->span.from != NO_HOUR;
         weight = saturating_add(weight, task->weight);
-        if (!plan->batches.count || (counts && (!room || (grows && weight > MOST_EVENTS)))) {
+        if (!plan->batches.count || (counts && (!room || (grows && weight > MAX_EVENTS)))) {
             vec_push(&plan->batches, (struct planned_batch){.tasks = task});
             room = grows && intervals >= GROWS_AFTER ? intervals / SHARE : size;
             weight = task->weight;
@@ -242,7 +242,7 @@ static void share_out(struct replay_plan *plan, size_t index)
         if (!task)
             continue;
         if (task != previous)
-            json_array_append(task->files, json_object_get(file->survey, "name"));
+            json_array_append(task->files, json_object_get(file->file_index, "name"));
         previous = task;
         struct planned_batch *batch = &plan->batches.items[task->batch];
         if (!batch->portions.count || vec_last(&batch->portions)->file != index)

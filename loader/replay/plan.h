@@ -1,7 +1,7 @@
 /* Which intervals a replay loads, from which files, and in which batches. It does no I/O. */
 #ifndef LOADER_REPLAY_PLAN_H
 #define LOADER_REPLAY_PLAN_H
-#include "loader/replay/survey.h"
+#include "loader/replay/file_index.h"
 
 /* An interval to load, or a run of intervals that have no events. */
 struct task {

@@ -37,7 +37,7 @@ static enum status take_in(struct recorder *recorder, const json_t *record, stru
         if (!file)
             continue;
         /* A file that is being written can differ between two surveys of one stamp. */
-        if (file->listed && !json_equal(item, file->survey))
+        if (file->listed && !json_equal(item, file->file_index))
             return fail(err, STATUS_CONFLICT, "another replay has seen '%s' change", name);
         json_decref(file->unrecorded);
         file->unrecorded = NULL;

@@ -10,7 +10,7 @@
 
 #define FIRST_PAUSE (20 * MICROS_PER_MILLI)
 
-enum { MOST_FRUITLESS_ROUNDS = 10 }; /* In which no replay of the archive got any further. */
+enum { MAX_FRUITLESS_ROUNDS = 10 }; /* In which no replay of the archive got any further. */
 
 struct replay {
     const struct request *request;
@@ -18,14 +18,14 @@ struct replay {
     struct warehouse *table;
     struct summary *summary;
     char *archive, *ledger_name;
-    json_t *surveys;
+    json_t *file_indexes;
     struct spans done;
     size_t record_count;
 };
 
 struct round {
     struct arena arena;
-    struct placing placing;
+    struct key_rules key_rules;
     struct ledger_state ledger;
     struct recorder recorder;
     struct listing listing;
@@ -42,8 +42,8 @@ static enum status read_table(struct replay *replay, struct round *round, struct
     json_t *ledgers = NULL;
     enum status status = table->ops->columns(table, &round->arena, &columns, err);
     if (status == STATUS_OK)
-        status = placing_init(&round->placing, replay->request, &replay->job->config.transform,
-                              columns, &round->arena, err);
+        status = key_rules_init(&round->key_rules, replay->request, &replay->job->config.transform,
+                                columns, &round->arena, err);
     if (status == STATUS_OK)
         status = table->replay->ledgers(table, replay->ledger_name, &ledgers, err);
     const json_t *records = json_object_get(ledgers, replay->ledger_name);
@@ -104,7 +104,7 @@ static enum status make_plan(struct replay *replay, struct round *round, struct 
     struct spans reopened = {0};
     struct plan_limits limits = {.done = &replay->done,
                                  .reopened = &reopened,
-                                 .is_lake = replay->job->config.warehouse->upkeep != NULL};
+                                 .is_lake = replay->job->config.warehouse->maintenance != NULL};
     enum status status = read_table(replay, round, err);
     if (status == STATUS_OK)
         status = find_settled(replay, &limits.settled, err);
@@ -113,9 +113,9 @@ static enum status make_plan(struct replay *replay, struct round *round, struct 
     if (status == STATUS_OK)
         status = archive_list(replay->request, &round->ledger, &round->listing, err);
     if (status == STATUS_OK)
-        status = survey_archive(&round->listing, &round->placing, replay->job->config.threads,
-                                replay->surveys, &round->ledger, &round->plan.files,
-                                &round->damaged, err);
+        status = index_archive(&round->listing, &round->key_rules, replay->job->config.threads,
+                               replay->file_indexes, &round->ledger, &round->plan.files,
+                               &round->damaged, err);
     if (status == STATUS_OK)
         summary_note_unreadable(replay->summary, &round->plan.files);
     if (status == STATUS_OK)
@@ -220,14 +220,14 @@ static enum status load_batches(struct replay *replay, struct round *round, stru
     int64_t memory = request->restates ? request->lookback : 0;
     if (request->strategy == STRATEGY_OVERWRITE)
         round->guard = guard_new(request, replay->job->config.sink, find_blind_spot(replay));
-    struct sieve *sieve =
-        sieve_new(replay->job->pipeline, &round->placing, &round->plan, round->guard, memory);
-    struct feed *feed = feed_new(&round->plan, &round->placing, sieve, request->restates);
+    struct dedup *dedup =
+        dedup_new(replay->job->pipeline, &round->key_rules, &round->plan, round->guard, memory);
+    struct feed *feed = feed_new(&round->plan, &round->key_rules, dedup, request->restates);
     enum status status = STATUS_OK;
     for (size_t i = 0; i < round->plan.batches.count && status == STATUS_OK; i++)
         status = load_batch(replay, round, feed, i, err);
     feed_free(feed);
-    sieve_free(sieve);
+    dedup_free(dedup);
     guard_free(round->guard);
     return status;
 }
@@ -239,7 +239,7 @@ static void record_damage(struct replay *replay, struct round *round)
     struct known_file *file = map_get(&round->ledger.files, view_of(name));
     if (!job_is_dry_run(replay->job) && !(file && file->is_damaged)) {
         json_t *note = json_pack("{ss sb}", "name", name, "damaged", true);
-        ledger_state_add_survey(&round->ledger, note)->unrecorded = note;
+        ledger_state_add_file_index(&round->ledger, note)->unrecorded = note;
         vec_push(&round->plan.batches, (struct planned_batch){0});
         uint64_t commits = replay->job->result.commits;
         struct error err = ERROR_INIT;
@@ -276,7 +276,7 @@ static enum status run_rounds(struct replay *replay, struct error *err)
         size_t record_count = replay->record_count;
         enum status status = run_round(replay, err);
         fruitless = replay->record_count > record_count ? 1 : fruitless + 1;
-        if (status != STATUS_CONFLICT || fruitless == MOST_FRUITLESS_ROUNDS)
+        if (status != STATUS_CONFLICT || fruitless == MAX_FRUITLESS_ROUNDS)
             return status;
         log_note("%s; planning anew", err->text);
         clock_sleep(retry_delay(FIRST_PAUSE, fruitless));
@@ -299,12 +299,12 @@ enum status replay_run(const struct request *request, struct job *job, struct su
                             job->config.warehouse,
                             summary,
                             .archive = archive_identity(request->archive),
-                            .surveys = json_object()};
+                            .file_indexes = json_object()};
     replay.ledger_name = ledger_name(replay.archive, atomic_fields[request->time_field].name);
     enum status status =
         request->range.from < request->range.to ? run_rounds(&replay, err) : STATUS_OK;
     vec_release(&replay.done);
-    json_decref(replay.surveys);
+    json_decref(replay.file_indexes);
     free(replay.ledger_name);
     free(replay.archive);
     return status;

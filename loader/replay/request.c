@@ -7,7 +7,7 @@
 
 #define LONGEST_DURATION (MICROS_PER_DAY * 366 * 100)
 
-enum { MOST_INTERVALS = 1000000 };
+enum { MAX_INTERVALS = 1000000 };
 
 static const char *const units[] = {"hour", "day", "month", NULL};
 static const char *const strategies[] = {"merge", "insert_overwrite", "append", NULL};
@@ -99,8 +99,8 @@ static enum status read_times(struct request *out, const struct options *options
     struct span *range = &out->range;
     range->to = MAX(MIN(range->to, end), range->from);
     if (interval_number(out->unit, range->to) - interval_number(out->unit, range->from) >
-        MOST_INTERVALS)
-        return fail(err, STATUS_USAGE, "the range has more than %d intervals", MOST_INTERVALS);
+        MAX_INTERVALS)
+        return fail(err, STATUS_USAGE, "the range has more than %d intervals", MAX_INTERVALS);
     return read_duration(options, OPTION_SETTLE, &out->settle, err);
 }
 

@@ -1,7 +1,7 @@
 /* What `firn replay` was asked for, checked. */
 #ifndef LOADER_REPLAY_REQUEST_H
 #define LOADER_REPLAY_REQUEST_H
-#include "loader/options.h"
+#include "loader/config/options.h"
 #include "loader/replay/span.h"
 #include "transform/atomic.h"
 #include "warehouse/replay.h"

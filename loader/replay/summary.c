@@ -2,8 +2,8 @@
 
 #include "base/json_members.h"
 #include "base/log.h"
-#include "loader/output.h"
-#include "loader/report.h"
+#include "base/output.h"
+#include "loader/pipeline/report.h"
 
 #include <inttypes.h>
 
@@ -49,7 +49,8 @@ void summary_note_unreadable(struct summary *summary, const struct known_files *
     json_array_clear(summary->unreadable);
     VEC_EACH (file, files)
         if (file_is_unreadable(*file))
-            append_to(&summary->unreadable, json_incref(json_object_get((*file)->survey, "name")));
+            append_to(&summary->unreadable,
+                      json_incref(json_object_get((*file)->file_index, "name")));
 }
 
 static bool tell(enum log_level level, const char *what, const struct spans *spans)
@@ -111,7 +112,7 @@ static void tell_losses(const struct losses *losses, bool dry_run)
 void summary_warn(const struct summary *summary, const struct request *request,
                   const struct job *job)
 {
-    report_warnings(job, &job->result.tally);
+    report_warnings(job, &job->result.stats);
     tell(LOG_WARNING, "with failed events", &summary->with_failures);
     if (tell(LOG_WARNING, "with events whose schema is missing", &summary->lacking_schemas))
         log_hint(request->strategy == STRATEGY_APPEND
@@ -200,7 +201,7 @@ static void print_text(const struct summary *summary, enum unit unit, const stru
     int64_t count = 0, unreadable = (int64_t)json_array_size(summary->unreadable);
     VEC_EACH (entry, &summary->entries)
         count += interval_number(unit, entry->span.to) - interval_number(unit, entry->span.from);
-    int64_t events = (int64_t)tally_events(&job->result.tally) + summary->duplicates;
+    int64_t events = (int64_t)stats_events(&job->result.stats) + summary->duplicates;
     if (!count && !events) {
         if (unreadable)
             output_line("Nothing new for %s, but the archive has %" PRId64 " unreadable file%s.",

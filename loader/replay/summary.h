@@ -1,7 +1,7 @@
 /* Telling people what a replay did. */
 #ifndef LOADER_REPLAY_SUMMARY_H
 #define LOADER_REPLAY_SUMMARY_H
-#include "loader/job.h"
+#include "loader/pipeline/job.h"
 #include "loader/replay/guard.h"
 #include "loader/replay/plan.h"
 

@@ -9,8 +9,8 @@
  * the loop calls seek again, and the source forgets all that was not finished. */
 #ifndef LOADER_SOURCES_SOURCE_H
 #define LOADER_SOURCES_SOURCE_H
+#include "loader/config/options.h"
 #include "loader/failed/sink.h"
-#include "loader/options.h"
 #include "loader/sources/chunk.h"
 #include "warehouse/warehouse.h"
 

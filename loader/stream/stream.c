@@ -1,7 +1,7 @@
 #include "loader/stream/stream.h"
 
 #include "base/log.h"
-#include "loader/report.h"
+#include "loader/pipeline/report.h"
 
 #include <inttypes.h>
 
@@ -28,16 +28,16 @@ struct stream {
 static void announce_window(const struct stream *stream, const struct result *window,
                             int64_t commit_micros)
 {
-    const struct tally *tally = &window->tally;
+    const struct load_stats *stats = &window->stats;
     struct window_figures figures = {
-        .loaded = tally->loaded,
-        .failed = tally->failed,
-        .dropped_keys = tally->dropped_keys,
+        .loaded = stats->loaded,
+        .failed = stats->failed,
+        .dropped_keys = stats->dropped_keys,
         .commit_micros = commit_micros,
-        .oldest_message_time = tally->oldest_message_time,
-        .oldest_collector_time = tally->oldest_collector_time,
+        .oldest_message_time = stats->oldest_message_time,
+        .oldest_collector_time = stats->oldest_collector_time,
     };
-    report_warnings(stream->job, tally);
+    report_warnings(stream->job, stats);
     if (job_is_dry_run(stream->job))
         return;
     VEC_EACH (change, &window->changes) {
@@ -47,7 +47,7 @@ static void announce_window(const struct stream *stream, const struct result *wi
         figures.recovery_columns_added += change->is_recovery;
     }
     log_info("committed %" PRIu64 " rows and %" PRIu64 " failed events in %" PRId64 " ms",
-             tally->loaded, tally->failed, commit_micros / MICROS_PER_MILLI);
+             stats->loaded, stats->failed, commit_micros / MICROS_PER_MILLI);
     monitor_committed(stream->supervisor->monitor, &figures);
 }
 
@@ -77,7 +77,8 @@ static enum status commit_window(struct stream *stream, struct error *err)
     int64_t started_at = clock_monotonic();
     enum status status = pipeline_drain(pipeline, err);
     if (status == STATUS_OK)
-        status = source->ops->cut(source, (struct window_times){newest_time, pipeline}, &commit, err);
+        status =
+            source->ops->cut(source, (struct window_times){newest_time, pipeline}, &commit, err);
     if (status == STATUS_OK)
         status = pipeline_commit(pipeline, &commit, &window, err);
     if (status != STATUS_OK)
@@ -85,9 +86,9 @@ static enum status commit_window(struct stream *stream, struct error *err)
 
     source->ops->finish(source);
     stream->window_opened_at = stream->next_lag_at = 0;
-    window.tally.empty = stream->state.empty_count;
+    window.stats.empty = stream->state.empty_count;
     stream->state.empty_count = 0;
-    supervisor_all_well(stream->supervisor);
+    supervisor_recovered(stream->supervisor);
     announce_window(stream, &window, clock_monotonic() - started_at);
     pass_on_alert(stream);
     result_take(&stream->job->result, &window);
@@ -109,7 +110,7 @@ static enum status idle(struct stream *stream, struct error *err)
 {
     enum status status = stream->source->ops->idle(stream->source, &stream->state, err);
     if (status == STATUS_OK && stream->state.is_caught_up)
-        supervisor_all_well(stream->supervisor);
+        supervisor_recovered(stream->supervisor);
     return status;
 }
 
@@ -137,7 +138,8 @@ static bool is_window_over(const struct stream *stream, int64_t now)
 
 static enum status read_chunk(struct stream *stream, struct error *err)
 {
-    enum status status = stream->source->ops->read(stream->source, &stream->chunk, POLL_MILLIS, &stream->state, err);
+    enum status status =
+        stream->source->ops->read(stream->source, &stream->chunk, POLL_MILLIS, &stream->state, err);
     if (status != STATUS_OK)
         return status;
     monitor_received(stream->supervisor->monitor, stream->chunk.events.count);
@@ -155,7 +157,8 @@ static enum status consume(struct stream *stream, struct error *err)
         bool overdue = stream->window_opened_at && now > window_due_at(stream);
         monitor_progress(stream->supervisor->monitor, overdue ? window_due_at(stream) : 0);
         /* Only a lack of room ends a window within a message. */
-        if (status == STATUS_OK && state->is_amid_message && state->can_cut && is_window_full(stream))
+        if (status == STATUS_OK && state->is_amid_message && state->can_cut &&
+            is_window_full(stream))
             status = commit_window(stream, err);
         if (status != STATUS_OK || state->is_amid_message)
             continue;
@@ -184,11 +187,12 @@ static enum status run_until_done(struct stream *stream, struct error *err)
         if (status == STATUS_OK)
             continue;
         pipeline_abort(stream->job->pipeline);
-        if (job_is_dry_run(stream->job)) /* Its windows moved no checkpoint, so all are read again. */
+        if (job_is_dry_run(
+                stream->job)) /* Its windows moved no checkpoint, so all are read again. */
             result_release(&stream->job->result);
         if (status == STATUS_CONFLICT)
             log_note("%s; reading on from the table's offsets", err->text);
-        else if (!supervisor_endure(stream->supervisor, status, err))
+        else if (!supervisor_back_off(stream->supervisor, status, err))
             return status;
     }
     return STATUS_OK;
@@ -197,7 +201,8 @@ static enum status run_until_done(struct stream *stream, struct error *err)
 enum status stream_run(struct source *source, bool until_caught_up, struct job *job,
                        struct supervisor *supervisor, struct error *err)
 {
-    struct stream stream = {source, until_caught_up, supervisor->settings, job, .supervisor = supervisor};
+    struct stream stream = {source, until_caught_up, supervisor->settings, job,
+                            .supervisor = supervisor};
     enum status status = source->ops->attach(source, job->config.warehouse, err);
     if (status == STATUS_OK)
         status = run_until_done(&stream, err);

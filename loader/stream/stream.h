@@ -3,13 +3,13 @@
  * neither which source nor which warehouse it has. */
 #ifndef LOADER_STREAM_STREAM_H
 #define LOADER_STREAM_STREAM_H
-#include "loader/job.h"
+#include "loader/pipeline/job.h"
 #include "loader/sources/source.h"
 #include "loader/stream/supervisor.h"
 
 /* Returns once it is stopped or the source has finished, or on a fault that the supervisor gives up
- * on. Adds what it committed to the job's result. With `until_caught_up`, a window also ends as soon
- * as the source has caught up. */
+ * on. Adds what it committed to the job's result. With `until_caught_up`, a window also ends as
+ * soon as the source has caught up. */
 MUST_CHECK enum status stream_run(struct source *source, bool until_caught_up, struct job *job,
                                   struct supervisor *supervisor, struct error *err);
 #endif

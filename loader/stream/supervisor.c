@@ -29,7 +29,7 @@ struct retry_policy supervisor_retry_policy(struct supervisor *supervisor)
     return policy;
 }
 
-bool supervisor_endure(struct supervisor *supervisor, enum status status, const struct error *err)
+bool supervisor_back_off(struct supervisor *supervisor, enum status status, const struct error *err)
 {
     const struct settings *settings = supervisor->settings;
     int failures = ++supervisor->failures;
@@ -51,7 +51,7 @@ bool supervisor_endure(struct supervisor *supervisor, enum status status, const 
     return true;
 }
 
-void supervisor_all_well(struct supervisor *supervisor)
+void supervisor_recovered(struct supervisor *supervisor)
 {
     if (atomic_exchange(&supervisor->failures, 0)) {
         monitor_recovered(supervisor->monitor);

@@ -17,6 +17,7 @@ struct supervisor {
  */
 struct retry_policy supervisor_retry_policy(struct supervisor *supervisor);
 /* Reports a fault, and waits as long as its kind calls for. False if the loader must give up. */
-bool supervisor_endure(struct supervisor *supervisor, enum status status, const struct error *err);
-void supervisor_all_well(struct supervisor *supervisor);
+bool supervisor_back_off(struct supervisor *supervisor, enum status status,
+                         const struct error *err);
+void supervisor_recovered(struct supervisor *supervisor);
 #endif

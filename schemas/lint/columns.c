@@ -1,7 +1,7 @@
 /* Checks of the columns that all families would have side by side in one table. */
 #include "model/limits.h"
 #include "schemas/lint/rules.h"
-#include "schemas/names.h"
+#include "schemas/types/names.h"
 
 enum { PLAIN_COLUMNS = 129 }; /* Those that every table starts with. */
 

@@ -16,18 +16,18 @@ struct comparison {
 };
 
 /* Two schemas for the same place in the data. */
-struct pair {
+struct schema_pair {
     const struct rule *older, *newer;
     unsigned types; /* Only values of these are in question. */
     bool certain;   /* All data that the older document accepts has such a value there. */
-    const struct pair *parent;
+    const struct schema_pair *parent;
     struct view step; /* From the parent: a key, "[]", or VIEW_NONE for the same place. */
 };
 
 /* The message goes on from the pair's path. */
-void narrowed(struct comparison *comparison, const struct pair *pair, const struct node *keyword,
-              bool total, const char *format, ...) PRINTF_LIKE(5);
-void compare_pair(struct comparison *comparison, struct pair pair);
+void narrowed(struct comparison *comparison, const struct schema_pair *pair,
+              const struct node *keyword, bool total, const char *format, ...) PRINTF_LIKE(5);
+void compare_pair(struct comparison *comparison, struct schema_pair pair);
 /* All but allOf, anyOf, oneOf and not. Neither schema is a `$ref`. */
-void compare_keywords(struct comparison *comparison, const struct pair *pair);
+void compare_keywords(struct comparison *comparison, const struct schema_pair *pair);
 #endif

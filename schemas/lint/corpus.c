@@ -3,71 +3,71 @@
 #include "iglu/folder.h"
 #include "iglu/registry.h"
 
-static struct view file_name(const struct sighting *sighting)
+static struct view file_name(const struct schema_copy *copy)
 {
-    return view_of(strrchr(sighting->place, '/') + 1);
+    return view_of(strrchr(copy->place, '/') + 1);
 }
 
-static bool is_among_versions(const struct sighting *sighting)
+static bool is_among_versions(const struct schema_copy *copy)
 {
-    struct view folder = view_between(sighting->place, file_name(sighting).data);
+    struct view folder = view_between(copy->place, file_name(copy).data);
     struct view ending = VIEW("/jsonschema/");
-    return is_digit(file_name(sighting).data[0]) && folder.len >= ending.len &&
+    return is_digit(file_name(copy).data[0]) && folder.len >= ending.len &&
            view_equal(view_after(folder, folder.len - ending.len), ending);
 }
 
-static bool is_ignored(const struct sighting *sighting)
+static bool is_ignored(const struct schema_copy *copy)
 {
-    return sighting->relative && file_likeness(file_name(sighting)) == UNLIKE_SCHEMA;
+    return copy->relative && file_likeness(file_name(copy)) == UNLIKE_SCHEMA;
 }
 
-bool corpus_wants(struct corpus *corpus, const struct sighting *sighting)
+bool corpus_wants(struct corpus *corpus, const struct schema_copy *copy)
 {
-    struct schema_file *known = map_get(&corpus->by_place, view_of(sighting->place));
+    struct schema_file *known = map_get(&corpus->by_place, view_of(copy->place));
     if (known) {
-        known->selected |= sighting->selected;
+        known->selected |= copy->selected;
         return false;
     }
     /* A name such as 1.0.1 gets a finding, since its author takes it for published. */
-    return !is_ignored(sighting) || is_among_versions(sighting);
+    return !is_ignored(copy) || is_among_versions(copy);
 }
 
 /* Folders hold other things too: package.json, a Makefile, schemas of other formats. */
-static bool is_meant_as_schema(const struct schema_file *file, const struct sighting *sighting)
+static bool is_meant_as_schema(const struct schema_file *file, const struct schema_copy *copy)
 {
-    struct view name = file_name(sighting);
+    struct view name = file_name(copy);
     struct schema_key other;
     struct version version;
-    if (!sighting->relative || file->among_versions || node_get(file->doc.root, "self"))
+    if (!copy->relative || file->among_versions || node_get(file->doc.root, "self"))
         return true;
-    if (key_from_path(view_of(sighting->relative), &other))
+    if (key_from_path(view_of(copy->relative), &other))
         return false;
     return file->doc.root ? version_parse(name, &version) : file_likeness(name) == LIKE_SCHEMA;
 }
 
-struct schema_file *corpus_add(struct corpus *corpus, const struct sighting *sighting,
+struct schema_file *corpus_add(struct corpus *corpus, const struct schema_copy *copy,
                                struct view text)
 {
     struct error ignored;
     struct schema_file file = {
-        .among_versions = is_among_versions(sighting),
-        .ignored = is_ignored(sighting),
-        .selected = sighting->selected,
+        .among_versions = is_among_versions(copy),
+        .ignored = is_ignored(copy),
+        .selected = copy->selected,
     };
     if (doc_parse(&corpus->arena, arena_view(&corpus->arena, text), &file.doc, &ignored) !=
         STATUS_OK)
         file.doc.root = NULL;
-    file.key_from_path = file.among_versions && key_from_path(view_of(sighting->place), &file.key);
+    file.key_from_path = file.among_versions && key_from_path(view_of(copy->place), &file.key);
     file.has_key = file.key_from_path || (!file.ignored && key_from_self(file.doc.root, &file.key));
-    if (!is_meant_as_schema(&file, sighting))
+    if (!is_meant_as_schema(&file, copy))
         return NULL;
 
-    file.path = arena_string(&corpus->arena, view_of(sighting->path));
-    file.short_path = arena_string(&corpus->arena, sighting->relative ? view_of(sighting->relative)
-                                                                      : file_name(sighting));
+    file.path = arena_string(&corpus->arena, view_of(copy->path));
+    file.short_path =
+        arena_string(&corpus->arena, copy->relative ? view_of(copy->relative) : file_name(copy));
     struct schema_file *kept = arena_copy(&corpus->arena, &file, sizeof file);
     vec_push(&corpus->files, kept);
-    map_put(&corpus->by_place, view_of(sighting->place), kept);
+    map_put(&corpus->by_place, view_of(copy->place), kept);
     return kept;
 }
 
@@ -140,7 +140,7 @@ struct corpus_registry {
 };
 
 static enum status serve_schema(struct registry *registry, const struct schema_key *key,
-                                struct buf *text, enum presence *presence, struct error *err)
+                                struct buf *text, enum schema_presence *presence, struct error *err)
 {
     const struct schema_file *file = corpus_find(((struct corpus_registry *)registry)->corpus, key);
     *presence = file ? SCHEMA_FOUND : SCHEMA_ABSENT;

@@ -14,7 +14,7 @@ struct corpus {
 };
 
 /* Where a file was found. */
-struct sighting {
+struct schema_copy {
     const char *path;     /* As it is shown. */
     const char *place;    /* Absolute, so that no file is added twice. */
     const char *relative; /* To the folder that was searched; NULL if the file itself was named. */
@@ -22,9 +22,9 @@ struct sighting {
 };
 
 /* Whether the file is worth reading. If it is known already, it may now become selected. */
-bool corpus_wants(struct corpus *corpus, const struct sighting *sighting);
+bool corpus_wants(struct corpus *corpus, const struct schema_copy *copy);
 /* Copies a file that is wanted, unless its text shows that it is no schema. Returns it, or NULL. */
-struct schema_file *corpus_add(struct corpus *corpus, const struct sighting *sighting,
+struct schema_file *corpus_add(struct corpus *corpus, const struct schema_copy *copy,
                                struct view text);
 /* Call it after the last file is added, and before the functions below. */
 void corpus_index(struct corpus *corpus);

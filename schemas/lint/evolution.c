@@ -2,8 +2,8 @@
  * placement, so what is predicted here is what happens. */
 #include "schemas/lint/lint.h"
 #include "schemas/lint/narrowing.h"
-#include "schemas/names.h"
-#include "schemas/placement.h"
+#include "schemas/types/names.h"
+#include "schemas/types/placement.h"
 
 struct evolution {
     struct lint *lint;

@@ -2,7 +2,7 @@
  * the schema's text only to say where. */
 #include "model/limits.h"
 #include "schemas/lint/rules.h"
-#include "schemas/shape.h"
+#include "schemas/types/shape.h"
 
 struct walk {
     struct lint *lint;

@@ -1,9 +1,9 @@
 /* The checks of igluctl. They visit the parts of a schema that it visits, which leaves out anyOf,
  * allOf and definitions, so that a schema that passed them there passes them here. */
 #include "base/map.h"
+#include "schemas/document/outline.h"
 #include "schemas/lint/rules.h"
-#include "schemas/names.h"
-#include "schemas/outline.h"
+#include "schemas/types/names.h"
 
 #define IGLU_META_SCHEMA                                                                           \
     "http://iglucentral.com/schemas/com.snowplowanalytics.self-desc/schema/jsonschema/1-0-0#"

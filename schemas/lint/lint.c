@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 /* Of one check in one file. Locating a finding takes a pass over the file. */
-enum { MOST_FINDINGS = 1000 };
+enum { MAX_FINDINGS = 1000 };
 
 const struct check_info check_table[CHECK_COUNT] = {
 #define X(constant, name, severity, summary) {name, SEVERITY_##severity, summary},
@@ -48,7 +48,7 @@ struct finding *lint_report_at(struct lint *lint, enum check check, const struct
     if (file != lint->last_file)
         memset(lint->counts, 0, sizeof lint->counts);
     lint->last_file = file;
-    if (++lint->counts[check] > MOST_FINDINGS)
+    if (++lint->counts[check] > MAX_FINDINGS)
         return &lint->dropped;
 
     struct buf pointer = BUF_INIT;

@@ -5,7 +5,7 @@
 #include "base/json_doc.h"
 #include "base/vec.h"
 #include "schemas/lint/checks.h"
-#include "schemas/placement.h"
+#include "schemas/types/placement.h"
 
 enum severity { SEVERITY_NOTE, SEVERITY_WARNING, SEVERITY_ERROR };
 

@@ -4,19 +4,19 @@
 #include <stdio.h>
 
 /* References can multiply a schema's size, so the search ends at these. */
-enum { MOST_STEPS = 200000, MOST_DEPTH = 200 };
+enum { MAX_STEPS = 200000, MAX_DEPTH = 200 };
 
-typedef void comparer(struct comparison *comparison, struct pair pair);
+typedef void comparer(struct comparison *comparison, struct schema_pair pair);
 
-void narrowed(struct comparison *comparison, const struct pair *pair, const struct node *keyword,
-              bool total, const char *format, ...)
+void narrowed(struct comparison *comparison, const struct schema_pair *pair,
+              const struct node *keyword, bool total, const char *format, ...)
 {
     comparison->found++;
-    if (!comparison->out || comparison->out->count == MOST_VIOLATIONS)
+    if (!comparison->out || comparison->out->count == MAX_VIOLATIONS)
         return;
     total &= pair->certain;
     char path[256] = "", change[512];
-    for (const struct pair *at = pair; at; at = at->parent)
+    for (const struct schema_pair *at = pair; at; at = at->parent)
         if (at->step.data)
             path_prefix(path, sizeof path, at->step);
     va_list args;
@@ -32,7 +32,7 @@ void narrowed(struct comparison *comparison, const struct pair *pair, const stru
 }
 
 /* Whether the comparison would find nothing. */
-static bool passes(struct comparison *comparison, comparer *compare, struct pair pair)
+static bool passes(struct comparison *comparison, comparer *compare, struct schema_pair pair)
 {
     struct narrowings *out = comparison->out;
     size_t found = comparison->found;
@@ -44,15 +44,17 @@ static bool passes(struct comparison *comparison, comparer *compare, struct pair
     return passed;
 }
 
-static struct pair with_older(const struct pair *pair, const struct rule *older, bool certain)
+static struct schema_pair with_older(const struct schema_pair *pair, const struct rule *older,
+                                     bool certain)
 {
     older = rule_resolved(older);
-    return (struct pair){older, pair->newer, pair->types & older->types, certain, pair, VIEW_NONE};
+    return (struct schema_pair){older,   pair->newer, pair->types & older->types,
+                                certain, pair,        VIEW_NONE};
 }
 
-static struct pair with_newer(const struct pair *pair, const struct rule *newer)
+static struct schema_pair with_newer(const struct schema_pair *pair, const struct rule *newer)
 {
-    return (struct pair){pair->older, newer, pair->types, pair->certain, pair, VIEW_NONE};
+    return (struct schema_pair){pair->older, newer, pair->types, pair->certain, pair, VIEW_NONE};
 }
 
 static struct rules alternatives_of(const struct rule *rule)
@@ -60,21 +62,21 @@ static struct rules alternatives_of(const struct rule *rule)
     return rule->one_of.count ? rule->one_of : rule->any_of;
 }
 
-static bool is_exhausted(struct comparison *comparison, const struct pair *pair)
+static bool is_exhausted(struct comparison *comparison, const struct schema_pair *pair)
 {
     size_t depth = 0;
     for (; pair; pair = pair->parent)
         depth++;
-    return depth > MOST_DEPTH || ++comparison->steps > MOST_STEPS;
+    return depth > MAX_DEPTH || ++comparison->steps > MAX_STEPS;
 }
 
-static void compare_only_keywords(struct comparison *comparison, struct pair pair)
+static void compare_only_keywords(struct comparison *comparison, struct schema_pair pair)
 {
     compare_keywords(comparison, &pair);
 }
 
 /* The newer schema's own keywords may follow from any one part of the older. */
-static void compare_with_parts(struct comparison *comparison, struct pair pair)
+static void compare_with_parts(struct comparison *comparison, struct schema_pair pair)
 {
     const struct rule *older = pair.older;
     if (is_exhausted(comparison, &pair) ||
@@ -93,7 +95,7 @@ static void compare_with_parts(struct comparison *comparison, struct pair pair)
 }
 
 /* One of the newer alternatives must take all the older values of one type. */
-static void compare_with_alternatives(struct comparison *comparison, const struct pair *pair,
+static void compare_with_alternatives(struct comparison *comparison, const struct schema_pair *pair,
                                       struct rules newer, const struct node *keyword)
 {
     const struct rule *likeliest = NULL;
@@ -112,7 +114,7 @@ static void compare_with_alternatives(struct comparison *comparison, const struc
         narrowed(comparison, pair, keyword, false, "has no alternative for some earlier values");
 }
 
-static void compare_alternatives(struct comparison *comparison, struct pair pair,
+static void compare_alternatives(struct comparison *comparison, struct schema_pair pair,
                                  struct rules newer, const char *keyword)
 {
     if (!newer.count || is_exhausted(comparison, &pair))
@@ -121,7 +123,7 @@ static void compare_alternatives(struct comparison *comparison, struct pair pair
     for (size_t i = 0; i < older.count; i++)
         compare_alternatives(comparison, with_older(&pair, older.items[i], false), newer, keyword);
     for (unsigned type = 1; !older.count && type <= pair.types; type <<= 1) {
-        struct pair typed = {pair.older, pair.newer, type, false, &pair, VIEW_NONE};
+        struct schema_pair typed = {pair.older, pair.newer, type, false, &pair, VIEW_NONE};
         if (pair.types & type)
             compare_with_alternatives(comparison, &typed, newer,
                                       node_get(pair.newer->source, keyword));
@@ -129,10 +131,10 @@ static void compare_alternatives(struct comparison *comparison, struct pair pair
 }
 
 /* What a recursive schema comes back to has been seen to already. */
-static bool recurs(const struct pair *pair)
+static bool recurs(const struct schema_pair *pair)
 {
     bool descended = pair->step.data;
-    for (const struct pair *at = pair->parent; at; at = at->parent) {
+    for (const struct schema_pair *at = pair->parent; at; at = at->parent) {
         if (descended && at->older == pair->older && at->newer == pair->newer)
             return true;
         descended |= at->step.data != NULL;
@@ -140,7 +142,7 @@ static bool recurs(const struct pair *pair)
     return false;
 }
 
-void compare_pair(struct comparison *comparison, struct pair pair)
+void compare_pair(struct comparison *comparison, struct schema_pair pair)
 {
     const struct rule *older = pair.older = rule_resolved(pair.older);
     const struct rule *newer = pair.newer = rule_resolved(pair.newer);
@@ -151,7 +153,7 @@ void compare_pair(struct comparison *comparison, struct pair pair)
 
     compare_with_parts(comparison, pair);
     for (size_t i = 0; i < newer->all_of.count; i++) {
-        struct pair part = with_newer(&pair, newer->all_of.items[i]);
+        struct schema_pair part = with_newer(&pair, newer->all_of.items[i]);
         if (passes(comparison, compare_pair, part))
             continue;
         if (older->all_of.count == newer->all_of.count)
@@ -170,8 +172,8 @@ void narrowings_find(const struct ruleset *older, const struct ruleset *newer, s
     struct comparison comparison = {
         .out = out, .arena = arena, .validator = validator_new(), .matcher = matcher_new()};
     text_index_build(&comparison.older_text, older->doc.text);
-    compare_pair(&comparison,
-                 (struct pair){older->root, newer->root, ADMITS_ANYTHING, true, NULL, VIEW_NONE});
+    compare_pair(&comparison, (struct schema_pair){older->root, newer->root, ADMITS_ANYTHING, true,
+                                                   NULL, VIEW_NONE});
     text_index_release(&comparison.older_text);
     matcher_free(comparison.matcher);
     validator_free(comparison.validator);

@@ -1,6 +1,6 @@
 /* Comparing schemas with those that were published. */
+#include "schemas/document/outline.h"
 #include "schemas/lint/rules.h"
-#include "schemas/outline.h"
 
 /* What a value is to its schema. A property, or data, may be named "description" too. */
 enum part {

@@ -2,28 +2,29 @@
 #include "schemas/lint/comparison.h"
 #include "schemas/validation/multiples.h"
 
-enum { MOST_QUOTED_CHARACTERS = 40, MOST_DIVIDED_DIGITS = 1000 };
+enum { MAX_QUOTED_CHARACTERS = 40, MAX_DIVIDED_DIGITS = 1000 };
 
 static const struct rule anything = {.types = ADMITS_ANYTHING,
                                      .length = {0, SIZE_MAX},
                                      .item_count = {0, SIZE_MAX},
                                      .key_count = {0, SIZE_MAX}};
 
-static const struct node *newer_keyword(const struct pair *pair, const char *name)
+static const struct node *newer_keyword(const struct schema_pair *pair, const char *name)
 {
     const struct node *keyword = node_get(pair->newer->source, name);
     return keyword ? keyword : pair->newer->source;
 }
 
 /* For a keyword with one plain value. */
-static void tightened(struct comparison *comparison, const struct pair *pair, const char *name)
+static void tightened(struct comparison *comparison, const struct schema_pair *pair,
+                      const char *name)
 {
     const struct node *was = stated_keyword(pair->older->source, name);
     const struct node *is = newer_keyword(pair, name);
-    struct view shown = utf8_head(is->text, MOST_QUOTED_CHARACTERS);
+    struct view shown = utf8_head(is->text, MAX_QUOTED_CHARACTERS);
     if (was)
         narrowed(comparison, pair, is, false, "has the %s %.*s, which was %.*s", name,
-                 VIEW_ARG(shown), VIEW_ARG(utf8_head(was->text, MOST_QUOTED_CHARACTERS)));
+                 VIEW_ARG(shown), VIEW_ARG(utf8_head(was->text, MAX_QUOTED_CHARACTERS)));
     else
         narrowed(comparison, pair, is, false, "gains the %s %.*s", name, VIEW_ARG(shown));
 }
@@ -41,7 +42,7 @@ static unsigned type_of(const struct node *constant)
 }
 
 /* An `enum` lists all that the older schema accepts, so the validator can say for certain. */
-static void compare_constants(struct comparison *comparison, const struct pair *pair)
+static void compare_constants(struct comparison *comparison, const struct schema_pair *pair)
 {
     const struct text_index *index = &comparison->older_text;
     struct violations why = {0};
@@ -60,7 +61,7 @@ static void compare_constants(struct comparison *comparison, const struct pair *
         }
     }
     VEC_EACH (first, &why) {
-        lost.len = utf8_head(buf_view(&lost), MOST_QUOTED_CHARACTERS).len;
+        lost.len = utf8_head(buf_view(&lost), MAX_QUOTED_CHARACTERS).len;
         if (rejected > 1)
             buf_printf(&lost, " and %zu more", rejected - 1);
         narrowed(comparison, pair, newer_keyword(pair, first->keyword), !accepted,
@@ -70,7 +71,7 @@ static void compare_constants(struct comparison *comparison, const struct pair *
     violations_release(&why);
 }
 
-static void compare_ranges(struct comparison *comparison, const struct pair *pair,
+static void compare_ranges(struct comparison *comparison, const struct schema_pair *pair,
                            struct range older, struct range newer, const char *least,
                            const char *most)
 {
@@ -81,7 +82,7 @@ static void compare_ranges(struct comparison *comparison, const struct pair *pai
 }
 
 /* `side` is 1 for a maximum, and -1 for a minimum. */
-static void compare_bounds(struct comparison *comparison, const struct pair *pair,
+static void compare_bounds(struct comparison *comparison, const struct schema_pair *pair,
                            const struct bound *older, const struct bound *newer, int side)
 {
     if (!newer->text.data)
@@ -95,13 +96,14 @@ static void compare_bounds(struct comparison *comparison, const struct pair *pai
                  VIEW_ARG(newer->text));
 }
 
-static void compare_numbers(struct comparison *comparison, const struct pair *pair, unsigned types)
+static void compare_numbers(struct comparison *comparison, const struct schema_pair *pair,
+                            unsigned types)
 {
     static const struct number one = {.digits = {"1", 1}, .digit_count = 1};
     const struct bound *was = &pair->older->multiple_of, *is = &pair->newer->multiple_of;
     compare_bounds(comparison, pair, &pair->older->minimum, &pair->newer->minimum, -1);
     compare_bounds(comparison, pair, &pair->older->maximum, &pair->newer->maximum, 1);
-    if (is->text.data && is->value.digit_count <= MOST_DIVIDED_DIGITS &&
+    if (is->text.data && is->value.digit_count <= MAX_DIVIDED_DIGITS &&
         !(was->text.data && is_multiple(&was->value, &is->value, comparison->arena)) &&
         (types & ADMITS_NUMBER || !is_multiple(&one, &is->value, comparison->arena)))
         tightened(comparison, pair, "multipleOf");
@@ -112,7 +114,7 @@ static bool are_one_pattern(const struct pattern *a, const struct pattern *b)
     return a && view_equal(pattern_text(a), pattern_text(b));
 }
 
-static void compare_strings(struct comparison *comparison, const struct pair *pair)
+static void compare_strings(struct comparison *comparison, const struct schema_pair *pair)
 {
     const struct rule *older = pair->older, *newer = pair->newer;
     compare_ranges(comparison, pair, older->length, newer->length, "minLength", "maxLength");
@@ -123,12 +125,13 @@ static void compare_strings(struct comparison *comparison, const struct pair *pa
 }
 
 /* Compares what two schemas say of one item or member. Returns false if the newer forbids it. */
-static bool descend(struct comparison *comparison, const struct pair *pair, struct view step,
+static bool descend(struct comparison *comparison, const struct schema_pair *pair, struct view step,
                     struct others older, struct others newer, bool certain)
 {
     if (!older.forbidden && newer.rule)
-        compare_pair(comparison, (struct pair){older.rule ? older.rule : &anything, newer.rule,
-                                               ADMITS_ANYTHING, certain, pair, step});
+        compare_pair(comparison,
+                     (struct schema_pair){older.rule ? older.rule : &anything, newer.rule,
+                                          ADMITS_ANYTHING, certain, pair, step});
     return older.forbidden || !newer.forbidden;
 }
 
@@ -138,7 +141,7 @@ static struct others item_at(const struct rule *rule, size_t i)
                                  : rule->other_items;
 }
 
-static void compare_arrays(struct comparison *comparison, const struct pair *pair)
+static void compare_arrays(struct comparison *comparison, const struct schema_pair *pair)
 {
     const struct rule *older = pair->older, *newer = pair->newer;
     compare_ranges(comparison, pair, older->item_count, newer->item_count, "minItems", "maxItems");
@@ -172,7 +175,7 @@ static struct others members_matching(const struct rule *rule, const struct patt
     return rule->other_keys;
 }
 
-static void compare_required(struct comparison *comparison, const struct pair *pair)
+static void compare_required(struct comparison *comparison, const struct schema_pair *pair)
 {
     NODE_EACH (name, node_get(pair->newer->source, "required")) {
         const struct named_key *was = map_get(&pair->older->keys_by_name, name->text);
@@ -184,7 +187,7 @@ static void compare_required(struct comparison *comparison, const struct pair *p
     }
 }
 
-static void compare_dependencies(struct comparison *comparison, const struct pair *pair)
+static void compare_dependencies(struct comparison *comparison, const struct schema_pair *pair)
 {
     const struct node *was = node_get(pair->older->source, "dependencies");
     NODE_EACH (is, node_get(pair->newer->source, "dependencies"))
@@ -194,7 +197,7 @@ static void compare_dependencies(struct comparison *comparison, const struct pai
                      VIEW_ARG(is->key));
 }
 
-static void compare_members(struct comparison *comparison, const struct pair *pair)
+static void compare_members(struct comparison *comparison, const struct schema_pair *pair)
 {
     const struct rule *older = pair->older, *newer = pair->newer;
     const struct node *closure = newer_keyword(pair, "additionalProperties");
@@ -216,7 +219,7 @@ static void compare_members(struct comparison *comparison, const struct pair *pa
         narrowed(comparison, pair, closure, false, "no longer allows other properties");
 }
 
-static void compare_objects(struct comparison *comparison, const struct pair *pair)
+static void compare_objects(struct comparison *comparison, const struct schema_pair *pair)
 {
     compare_ranges(comparison, pair, pair->older->key_count, pair->newer->key_count,
                    "minProperties", "maxProperties");
@@ -227,7 +230,7 @@ static void compare_objects(struct comparison *comparison, const struct pair *pa
     compare_members(comparison, pair);
 }
 
-void compare_keywords(struct comparison *comparison, const struct pair *pair)
+void compare_keywords(struct comparison *comparison, const struct schema_pair *pair)
 {
     if (pair->older->constants) {
         compare_constants(comparison, pair);

@@ -5,7 +5,7 @@
 
 #include <arpa/inet.h>
 
-enum { MOST_HOSTNAME_BYTES = 253, MOST_LABEL_BYTES = 63 };
+enum { MAX_HOSTNAME_BYTES = 253, MAX_LABEL_BYTES = 63 };
 
 /* A set of ASCII characters, a bit for each. */
 #define BIT(c) ((uint128)1 << (c))
@@ -79,11 +79,11 @@ static bool is_ipv6(struct view text)
 
 static bool is_hostname(struct view text)
 {
-    if (text.len > MOST_HOSTNAME_BYTES)
+    if (text.len > MAX_HOSTNAME_BYTES)
         return false;
     do {
         struct view label = take_run(&text, IN_LABEL);
-        if (!label.len || label.len > MOST_LABEL_BYTES || label.data[0] == '-' ||
+        if (!label.len || label.len > MAX_LABEL_BYTES || label.data[0] == '-' ||
             label.data[label.len - 1] == '-')
             return false;
     } while (view_skip(&text, VIEW(".")));

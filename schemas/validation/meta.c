@@ -116,13 +116,13 @@ void meta_check(const struct doc *schema, struct violations *out)
     struct subject subject = {lexer_over(&index, schema->text), "the schema"};
     struct validator *validator = validator_new();
     size_t known = out->count;
-    validator_explain(validator, draft4.root, &subject, MOST_VIOLATIONS, out);
+    validator_explain(validator, draft4.root, &subject, MAX_VIOLATIONS, out);
     if (out->count == known) {
         struct ruleset ruleset;
         ruleset_compile(&ruleset, schema->text, out);
         ruleset_release(&ruleset);
     }
-    validator_explain(validator, self_describing.root, &subject, MOST_VIOLATIONS, out);
+    validator_explain(validator, self_describing.root, &subject, MAX_VIOLATIONS, out);
     validator_free(validator);
     text_index_release(&index);
 }

@@ -1,7 +1,7 @@
 /* Long division, of one number's digits by the other's. Neither ends in a zero. */
 #include "schemas/validation/multiples.h"
 
-enum { MOST_SMALL_DIGITS = 18 };
+enum { MAX_SMALL_DIGITS = 18 };
 
 /* The digits of a number, and then zeros. */
 static unsigned char take_digit(struct view *digits)
@@ -58,7 +58,7 @@ bool is_multiple(const struct number *number, const struct number *factor, struc
         return !number->digit_count;
     /* Zeros only cancel the factor's twos and fives, and it has under four of those a digit. */
     int64_t length = number->digit_count + MIN(zeros, 4 * factor->digit_count);
-    return factor->digit_count <= MOST_SMALL_DIGITS
+    return factor->digit_count <= MAX_SMALL_DIGITS
                ? small_divides(factor, number->digits, length)
                : large_divides(factor, number->digits, length, scratch);
 }

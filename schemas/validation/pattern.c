@@ -6,7 +6,7 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-enum { MATCH_LIMIT = 5000000, FIRST_STACK_BYTES = 32 << 10, MOST_STACK_BYTES = 32 << 20 };
+enum { MATCH_LIMIT = 5000000, FIRST_STACK_BYTES = 32 << 10, MAX_STACK_BYTES = 32 << 20 };
 
 struct pattern {
     struct view text;
@@ -75,10 +75,10 @@ struct matcher *matcher_new(void)
     struct matcher *matcher = xmalloc(sizeof *matcher);
     matcher->data = xcheck(pcre2_match_data_create(1, NULL));
     matcher->context = xcheck(pcre2_match_context_create(NULL));
-    matcher->stack = pcre2_jit_stack_create(FIRST_STACK_BYTES, MOST_STACK_BYTES, NULL);
+    matcher->stack = pcre2_jit_stack_create(FIRST_STACK_BYTES, MAX_STACK_BYTES, NULL);
     pcre2_jit_stack_assign(matcher->context, NULL, matcher->stack);
     pcre2_set_match_limit(matcher->context, MATCH_LIMIT);
-    pcre2_set_heap_limit(matcher->context, MOST_STACK_BYTES >> 10);
+    pcre2_set_heap_limit(matcher->context, MAX_STACK_BYTES >> 10);
     return matcher;
 }
 
@@ -92,7 +92,8 @@ void matcher_free(struct matcher *matcher)
     free(matcher);
 }
 
-enum match pattern_find(const struct pattern *pattern, struct matcher *matcher, struct view text)
+enum pattern_match pattern_find(const struct pattern *pattern, struct matcher *matcher,
+                                struct view text)
 {
     int result = pcre2_match(pattern->code, (PCRE2_SPTR)text.data, text.len, 0, PCRE2_NO_UTF_CHECK,
                              matcher->data, matcher->context);

@@ -7,7 +7,7 @@
 struct pattern; /* Immutable. */
 struct matcher; /* Working memory, for one thread at a time. */
 
-enum match { MATCH_NONE, MATCH_FOUND, MATCH_TOO_COSTLY };
+enum pattern_match { MATCH_NONE, MATCH_FOUND, MATCH_TOO_COSTLY };
 
 /* Borrows `text`. NULL if it is malformed; then `err` says how. */
 struct pattern *pattern_new(struct view text, struct error *err);
@@ -17,5 +17,6 @@ struct view pattern_text(const struct pattern *pattern);
 struct matcher *matcher_new(void);
 void matcher_free(struct matcher *matcher); /* Accepts NULL. */
 /* Looks anywhere in `text`, which is valid UTF-8. */
-enum match pattern_find(const struct pattern *pattern, struct matcher *matcher, struct view text);
+enum pattern_match pattern_find(const struct pattern *pattern, struct matcher *matcher,
+                                struct view text);
 #endif

@@ -3,7 +3,7 @@
 
 #include <ctype.h>
 
-enum { MOST_URI_BYTES = 2048, MOST_NESTED_RULES = 200 };
+enum { MAX_URI_BYTES = 2048, MAX_NESTED_RULES = 200 };
 
 static struct view before_fragment(struct view uri)
 {
@@ -56,7 +56,7 @@ struct view references_add_id(struct compiler *compiler, const struct node *sche
 {
     struct buf uri = BUF_INIT;
     add_absolute(&uri, base, id->text);
-    if (uri.len > MOST_URI_BYTES) {
+    if (uri.len > MAX_URI_BYTES) {
         compiler_flaw(compiler, id, "makes a URI of more than 2,048 bytes");
     } else if (uri.len) {
         base = before_fragment(arena_view(&compiler->ruleset->arena, buf_view(&uri)));
@@ -182,7 +182,7 @@ static bool ends(struct loop_search *search, const struct rule *rule, int depth)
         return true;
     if (rule->target && !rule->built_in)
         search->last_reference = node_get(rule->source, "$ref");
-    if (++depth > MOST_NESTED_RULES)
+    if (++depth > MAX_NESTED_RULES)
         return false;
     VEC_EACH (key, &rule->keys)
         if (!ends(search, (*key)->needs_rule, depth))

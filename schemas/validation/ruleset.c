@@ -1,6 +1,6 @@
 #include "schemas/validation/compiler.h"
 
-enum { MOST_RULES = 100000 };
+enum { MAX_RULES = 100000 };
 
 /* A schema whose keywords are being read. */
 struct draft {
@@ -260,7 +260,7 @@ const struct rule *compile_schema(struct compiler *compiler, const struct node *
     struct rule *rule = map_get(&compiler->by_source, address);
     if (rule)
         return rule;
-    if (ruleset->rules.count == MOST_RULES) {
+    if (ruleset->rules.count == MAX_RULES) {
         if (!compiler->flawed)
             compiler_flaw(compiler, ruleset->doc.root, "has more than 100,000 schemas within it");
         return NULL;

@@ -2,7 +2,7 @@
 #ifndef SCHEMAS_VALIDATION_RULESET_H
 #define SCHEMAS_VALIDATION_RULESET_H
 #include "base/map.h"
-#include "schemas/outline.h"
+#include "schemas/document/outline.h"
 #include "schemas/validation/formats.h"
 #include "schemas/validation/pattern.h"
 #include "schemas/validation/violations.h"

@@ -3,7 +3,7 @@
 #include "schemas/validation/judging.h"
 #include "schemas/validation/multiples.h"
 
-enum { MOST_PATTERN_CHARACTERS = 100 };
+enum { MAX_PATTERN_CHARACTERS = 100 };
 
 static bool check_length(struct validator *validator, struct range range, struct view text,
                          const char *at)
@@ -28,7 +28,7 @@ bool check_string(struct validator *validator, const struct rule *rule)
         valid = refuse(validator, at, "format", "must have the format %s", rule->format->name);
     /* A pattern may rely on `maxLength` to keep it quick. */
     if (rule->pattern && valid && !matches(validator, rule->pattern, text, at)) {
-        struct view shown = utf8_head(pattern_text(rule->pattern), MOST_PATTERN_CHARACTERS);
+        struct view shown = utf8_head(pattern_text(rule->pattern), MAX_PATTERN_CHARACTERS);
         valid = refuse(validator, at, "pattern", "must match %.*s", VIEW_ARG(shown));
     }
     return valid;

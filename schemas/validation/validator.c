@@ -3,11 +3,11 @@
 #include "schemas/validation/judging.h"
 
 enum {
-    MOST_NESTED_RULES = 1000,
+    MAX_NESTED_RULES = 1000,
     ALLOWANCE = 8 << 20,
     ALLOWANCE_PER_BYTE = 64,
     COST_OF_GOING_BACK = 16, /* Beyond one for each byte. */
-    MOST_QUOTED_CHARACTERS = 100,
+    MAX_QUOTED_CHARACTERS = 100,
 };
 
 static const char too_complex[] = "takes too much work to validate; simplify its schema";
@@ -98,7 +98,7 @@ bool refuse_constant(struct validator *validator, const char *at, const struct r
         return false;
     struct buf all = BUF_INIT;
     buf_add_canonical(&all, rule->constants, NULL);
-    struct view shown = utf8_head(buf_view(&all), MOST_QUOTED_CHARACTERS);
+    struct view shown = utf8_head(buf_view(&all), MAX_QUOTED_CHARACTERS);
     refuse(validator, at, "enum", "must be one of %.*s%s", VIEW_ARG(shown),
            shown.len < all.len ? "..." : "");
     buf_release(&all);
@@ -110,7 +110,7 @@ bool matches(struct validator *validator, const struct pattern *pattern, struct 
 {
     if (unlikely(!validator->matcher))
         validator->matcher = matcher_new();
-    enum match match = pattern_find(pattern, validator->matcher, text);
+    enum pattern_match match = pattern_find(pattern, validator->matcher, text);
     if (unlikely(match == MATCH_TOO_COSTLY))
         give_up(validator, at, "pattern", "takes too much work to match; simplify its pattern");
     return match == MATCH_FOUND;
@@ -245,7 +245,7 @@ static bool check_in_passes(struct validator *validator, const struct rule *rule
 bool check_value(struct validator *validator, const struct rule *rule)
 {
     unsigned type = type_beginning_with(lex_peek(&validator->lexer));
-    if (unlikely(validator->nesting == MOST_NESTED_RULES))
+    if (unlikely(validator->nesting == MAX_NESTED_RULES))
         return give_up(validator, validator->start, "limit", too_complex);
     bool valid;
     validator->nesting++;

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-enum { MOST_KEY_CHARACTERS = 64, PREDICATE_SIZE = 512 };
+enum { MAX_KEY_CHARACTERS = 64, PREDICATE_SIZE = 512 };
 
 struct search {
     struct lexer lexer;
@@ -24,7 +24,7 @@ static void add_key(struct search *search, struct view key)
             buf_add_char(&search->pointer, key.data[i]);
     }
     buf_add_string(&search->path, search->path.len ? "." : "");
-    utf8_add_printable(&search->path, utf8_head(key, MOST_KEY_CHARACTERS));
+    utf8_add_printable(&search->path, utf8_head(key, MAX_KEY_CHARACTERS));
 }
 
 /* Reads one value, unless the goal lies in it: then the pointer and the path lead there. */
@@ -57,7 +57,7 @@ static bool find_goal(struct search *search)
 void violations_add(struct violations *violations, const struct subject *subject, const char *at,
                     const char *keyword, const char *format, va_list args)
 {
-    if (violations->count == MOST_VIOLATIONS)
+    if (violations->count == MAX_VIOLATIONS)
         return;
     char predicate[PREDICATE_SIZE];
     vsnprintf(predicate, sizeof predicate, format, args);

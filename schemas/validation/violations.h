@@ -14,7 +14,7 @@ struct violation {
 };
 
 /* Each costs a reading of the text, so no list is longer. */
-enum { MOST_VIOLATIONS = 1000 };
+enum { MAX_VIOLATIONS = 1000 };
 
 /* The strings lie in `arena`. All zeros is an empty list. */
 struct violations {

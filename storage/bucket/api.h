@@ -26,7 +26,7 @@ struct bucket {
 };
 
 /* One request and its answer. */
-struct call {
+struct bucket_call {
     const char *method;
     const char *target;                            /* What the API makes a URL of. */
     const char *headers[4 + MAX_TRANSFER_HEADERS]; /* Up to a NULL. */
@@ -41,21 +41,21 @@ struct call {
     struct arena arena;
 };
 
-struct refusal {
+struct bucket_error {
     enum status status; /* The usual one for the code, until the API knows better. */
     bool access_is_stale;
     bool is_redirected; /* The API has learnt where to ask. */
 };
 
 /* A whole object, unless it has a `len`. */
-struct range {
+struct byte_range {
     uint64_t offset;
     size_t len;
-    const char *stamp; /* Of the only version that will do, or NULL. */
+    const char *etag; /* Of the only version that will do, or NULL. */
 };
 
-struct sighting {
-    const char *stamp; /* NULL if there is no such object. */
+struct object_stat {
+    const char *etag; /* NULL if there is no such object. */
     uint64_t size_bytes;
     const char *tag; /* As it was created with, or "". */
 };
@@ -67,7 +67,7 @@ struct page_query {
     const char *token; /* NULL for the first page. */
 };
 
-struct page {
+struct listing_page {
     VEC_MEMBERS(struct store_object);
     const char *next_token; /* NULL after the last page. */
     struct arena arena;
@@ -91,22 +91,22 @@ struct bucket_api {
                         struct error *err);
     void (*close)(struct bucket *bucket); /* Also after `open` has failed. */
     /* Fills in the URL and the headers, from the call's arena. */
-    void (*address)(struct bucket *bucket, struct call *call, const struct access *access,
+    void (*address)(struct bucket *bucket, struct bucket_call *call, const struct access *access,
                     struct http_request *out);
     /* Describes an answer with a code beyond 2xx. */
-    void (*explain)(struct bucket *bucket, struct call *call, struct refusal *refusal,
+    void (*explain)(struct bucket *bucket, struct bucket_call *call, struct bucket_error *refusal,
                     struct error *err);
 
     /* With a `tag`, which it stores with the object, a taken name is STATUS_CONFLICT. */
     enum status (*put)(struct bucket *bucket, const char *name, struct view body, const char *tag,
                        struct error *err);
     /* Fills in `target`, `permission`, and headers for the stamp. */
-    void (*prepare_get)(struct bucket *bucket, const char *name, const char *stamp,
-                        struct call *call);
-    enum status (*look)(struct bucket *bucket, const char *name, struct arena *arena,
-                        struct sighting *out, struct error *err);
-    enum status (*list)(struct bucket *bucket, const struct page_query *query, struct page *out,
-                        struct error *err);
+    void (*prepare_get)(struct bucket *bucket, const char *name, const char *etag,
+                        struct bucket_call *call);
+    enum status (*head)(struct bucket *bucket, const char *name, struct arena *arena,
+                        struct object_stat *out, struct error *err);
+    enum status (*list)(struct bucket *bucket, const struct page_query *query,
+                        struct listing_page *out, struct error *err);
     enum status (*remove)(struct bucket *bucket, const char *name, struct error *err);
 
     /* Sets `id`. */
@@ -120,15 +120,16 @@ struct bucket_api {
 extern const struct bucket_api s3_api, gcs_api;
 
 /* Asks a second time only if that was refused for stale credentials, or at the wrong address. */
-MUST_CHECK enum status call_send(struct bucket *bucket, struct call *call, struct error *err);
-void call_add_header(struct call *call, const char *header);
+MUST_CHECK enum status call_send(struct bucket *bucket, struct bucket_call *call,
+                                 struct error *err);
+void call_add_header(struct bucket_call *call, const char *header);
 /* Escaped for a query, in the call's arena. */
-const char *call_escape(struct call *call, const char *text);
-void call_release(struct call *call);
+const char *call_escape(struct bucket_call *call, const char *text);
+void call_release(struct bucket_call *call);
 
 /* Says, unless all is well, that the object `name` cannot be read or written. Returns `status`. */
-enum status bucket_blame(const struct bucket *bucket, const char *verb, const char *name,
-                         enum status status, struct error *err);
+enum status bucket_prefix_error(const struct bucket *bucket, const char *verb, const char *name,
+                                enum status status, struct error *err);
 /* For the caller to free. */
 char *bucket_name_of(const struct bucket *bucket, const char *key);
 

@@ -39,9 +39,9 @@ static enum status create_once(struct bucket *bucket, const char *name, struct v
     if (status != STATUS_CONFLICT)
         return status;
     struct arena arena = ARENA_INIT;
-    struct sighting seen = {0};
-    status = bucket->api->look(bucket, name, &arena, &seen, err);
-    if (status == STATUS_OK && (!seen.stamp || strcmp(seen.tag, tag.text) != 0))
+    struct object_stat seen = {0};
+    status = bucket->api->head(bucket, name, &arena, &seen, err);
+    if (status == STATUS_OK && (!seen.etag || strcmp(seen.tag, tag.text) != 0))
         status = fail(err, STATUS_CONFLICT, "it exists already");
     arena_release(&arena);
     return status;
@@ -66,8 +66,8 @@ static enum status probe(struct bucket *bucket, struct error *err)
         status = STATUS_OK;
     }
     struct error left = ERROR_INIT;
-    if (bucket_blame(bucket, "remove", name, bucket->api->remove(bucket, name, &left), &left) !=
-        STATUS_OK)
+    if (bucket_prefix_error(bucket, "remove", name, bucket->api->remove(bucket, name, &left),
+                            &left) != STATUS_OK)
         log_failure(LOG_WARNING, &left);
 out:
     free(name);
@@ -82,7 +82,7 @@ static enum status bucket_create(struct store *store, const char *key, struct vi
     enum status status = bucket->honours_conditions ? STATUS_OK : probe(bucket, err);
     if (status == STATUS_OK)
         status = create_once(bucket, name, body, err);
-    bucket_blame(bucket, "create", name, status, err);
+    bucket_prefix_error(bucket, "create", name, status, err);
     free(name);
     return status;
 }
@@ -105,11 +105,12 @@ static enum status bucket_upload(struct store *store, const char *key, struct up
     return STATUS_OK;
 }
 
-static enum status check_range(const struct call *call, struct range range, struct error *err)
+static enum status check_range(const struct bucket_call *call, struct byte_range range,
+                               struct error *err)
 {
     long code = call->response.code;
     size_t len = code == 416 ? 0 : call->response.body.len;
-    if (range.stamp && (code == 404 || code == 412))
+    if (range.etag && (code == 404 || code == 412))
         return fail(err, STATUS_FATAL, "it was changed or removed after it was listed");
     if (code == 404)
         return fail(err, STATUS_SETUP, "there is no such object");
@@ -121,21 +122,21 @@ static enum status check_range(const struct call *call, struct range range, stru
     return STATUS_OK;
 }
 
-static enum status get_once(struct bucket *bucket, const char *key, struct range range,
+static enum status get_once(struct bucket *bucket, const char *key, struct byte_range range,
                             struct buf *out, bool *found, struct error *err)
 {
     char *name = bucket_name_of(bucket, key);
-    struct call call = {.method = "GET",
-                        .transfer = TRANSFER_READ,
-                        .max_bytes = MAX_OBJECT_BYTES,
-                        .expected = {404}};
-    bucket->api->prepare_get(bucket, name, range.stamp, &call);
+    struct bucket_call call = {.method = "GET",
+                               .transfer = TRANSFER_READ,
+                               .max_bytes = MAX_OBJECT_BYTES,
+                               .expected = {404}};
+    bucket->api->prepare_get(bucket, name, range.etag, &call);
     if (range.len) {
         call_add_header(&call, arena_printf(&call.arena, "range: bytes=%" PRIu64 "-%" PRIu64,
                                             range.offset, range.offset + range.len - 1));
         call.max_bytes = range.len;
         call.expected[1] = 416;
-        call.expected[2] = range.stamp ? 412 : 0;
+        call.expected[2] = range.etag ? 412 : 0;
     }
     enum status status = call_send(bucket, &call, err);
     if (status == STATUS_OK && range.len)
@@ -143,14 +144,14 @@ static enum status get_once(struct bucket *bucket, const char *key, struct range
     *found = status == STATUS_OK && call.response.code != 404;
     if (*found)
         buf_add_view(out, buf_view(&call.response.body));
-    bucket_blame(bucket, "read", name, status, err);
+    bucket_prefix_error(bucket, "read", name, status, err);
     call_release(&call);
     free(name);
     return status;
 }
 
 static enum status get(struct bucket *bucket, struct retry retry, const char *key,
-                       struct range range, struct buf *out, bool *found, struct error *err)
+                       struct byte_range range, struct buf *out, bool *found, struct error *err)
 {
     enum status status;
     do
@@ -163,36 +164,36 @@ static enum status bucket_read(struct store *store, const char *key, struct buf 
                                struct error *err)
 {
     struct bucket *bucket = (struct bucket *)store;
-    return get(bucket, briefly(bucket), key, (struct range){0}, out, found, err);
+    return get(bucket, briefly(bucket), key, (struct byte_range){0}, out, found, err);
 }
 
 static enum status bucket_read_range(struct store *store, const char *key, uint64_t offset,
                                      size_t len, struct buf *out, struct error *err)
 {
     struct bucket *bucket = (struct bucket *)store;
-    struct range range = {offset, len, NULL};
+    struct byte_range range = {offset, len, NULL};
     bool found;
     return len ? get(bucket, briefly(bucket), key, range, out, &found, err) : STATUS_OK;
 }
 
-enum status bucket_read_version(struct store *store, const char *key, const char *stamp,
+enum status bucket_read_version(struct store *store, const char *key, const char *etag,
                                 uint64_t offset, size_t len, struct buf *out, struct error *err)
 {
     struct bucket *bucket = (struct bucket *)store;
-    struct range range = {offset, len, stamp};
+    struct byte_range range = {offset, len, etag};
     bool found;
     return get(bucket, patiently(bucket), key, range, out, &found, err);
 }
 
-static enum status look(struct bucket *bucket, struct retry retry, const char *key,
-                        struct arena *arena, struct sighting *out, struct error *err)
+static enum status head(struct bucket *bucket, struct retry retry, const char *key,
+                        struct arena *arena, struct object_stat *out, struct error *err)
 {
     const char *name = arena_printf(arena, "%s%s", bucket->root, key);
-    *out = (struct sighting){0};
+    *out = (struct object_stat){0};
     enum status status;
     do {
-        status = bucket->api->look(bucket, name, arena, out, err);
-        bucket_blame(bucket, "look for", name, status, err);
+        status = bucket->api->head(bucket, name, arena, out, err);
+        bucket_prefix_error(bucket, "look for", name, status, err);
     } while (retry_again(&retry, status, err));
     return status;
 }
@@ -202,20 +203,20 @@ static enum status bucket_exists(struct store *store, const char *key, bool *fou
 {
     struct bucket *bucket = (struct bucket *)store;
     struct arena arena = ARENA_INIT;
-    struct sighting seen;
-    enum status status = look(bucket, briefly(bucket), key, &arena, &seen, err);
-    *found = seen.stamp;
+    struct object_stat seen;
+    enum status status = head(bucket, briefly(bucket), key, &arena, &seen, err);
+    *found = seen.etag;
     arena_release(&arena);
     return status;
 }
 
-enum status bucket_look(struct store *store, const char *key, struct arena *arena,
+enum status bucket_head(struct store *store, const char *key, struct arena *arena,
                         struct store_object *out, struct error *err)
 {
     struct bucket *bucket = (struct bucket *)store;
-    struct sighting seen;
-    enum status status = look(bucket, patiently(bucket), key, arena, &seen, err);
-    *out = (struct store_object){.key = key, .size_bytes = seen.size_bytes, .stamp = seen.stamp};
+    struct object_stat seen;
+    enum status status = head(bucket, patiently(bucket), key, arena, &seen, err);
+    *out = (struct store_object){.key = key, .size_bytes = seen.size_bytes, .etag = seen.etag};
     return status;
 }
 
@@ -226,7 +227,8 @@ static enum status bucket_remove(struct store *store, const char *key, struct er
     char *name = bucket_name_of(bucket, key);
     enum status status;
     do
-        status = bucket_blame(bucket, "remove", name, bucket->api->remove(bucket, name, err), err);
+        status = bucket_prefix_error(bucket, "remove", name, bucket->api->remove(bucket, name, err),
+                                     err);
     while (retry_again(&retry, status, err));
     free(name);
     return status;

@@ -12,10 +12,10 @@ MUST_CHECK enum status bucket_open(const char *where, const struct store_options
 /* For input, which must outlast a fault: these two retry in full. `store` is a bucket. */
 
 /* Gives the size and the stamp, which is NULL if there is no such object. */
-MUST_CHECK enum status bucket_look(struct store *store, const char *key, struct arena *arena,
+MUST_CHECK enum status bucket_head(struct store *store, const char *key, struct arena *arena,
                                    struct store_object *out, struct error *err);
 /* As read_range, but fails if the object no longer has this stamp. */
-MUST_CHECK enum status bucket_read_version(struct store *store, const char *key, const char *stamp,
+MUST_CHECK enum status bucket_read_version(struct store *store, const char *key, const char *etag,
                                            uint64_t offset, size_t len, struct buf *out,
                                            struct error *err);
 #endif

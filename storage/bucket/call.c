@@ -6,7 +6,7 @@
 
 enum { USUAL_MAX_BYTES = 1 << 20 };
 
-void call_add_header(struct call *call, const char *header)
+void call_add_header(struct bucket_call *call, const char *header)
 {
     const char **slot = call->headers;
     while (*slot)
@@ -14,7 +14,7 @@ void call_add_header(struct call *call, const char *header)
     *slot = header;
 }
 
-const char *call_escape(struct call *call, const char *text)
+const char *call_escape(struct bucket_call *call, const char *text)
 {
     struct buf escaped = BUF_INIT;
     buf_add_url_escaped(&escaped, view_of(text));
@@ -23,14 +23,14 @@ const char *call_escape(struct call *call, const char *text)
     return result;
 }
 
-void call_release(struct call *call)
+void call_release(struct bucket_call *call)
 {
     buf_release(&call->response.body);
     buf_release(&call->answer_headers);
     arena_release(&call->arena);
 }
 
-static bool is_expected(const struct call *call)
+static bool is_expected(const struct bucket_call *call)
 {
     for (size_t i = 0; i < ARRAY_LEN(call->expected); i++)
         if (call->expected[i] == call->response.code)
@@ -38,8 +38,8 @@ static bool is_expected(const struct call *call)
     return false;
 }
 
-static enum status judge(struct bucket *bucket, struct call *call, struct refusal *refusal,
-                         struct error *err)
+static enum status judge(struct bucket *bucket, struct bucket_call *call,
+                         struct bucket_error *refusal, struct error *err)
 {
     long code = call->response.code;
     if (code / 100 == 2 && call->response.too_large)
@@ -59,8 +59,8 @@ static enum status judge(struct bucket *bucket, struct call *call, struct refusa
     return refusal->status;
 }
 
-static enum status send_once(struct bucket *bucket, struct call *call, struct refusal *refusal,
-                             struct error *err)
+static enum status send_once(struct bucket *bucket, struct bucket_call *call,
+                             struct bucket_error *refusal, struct error *err)
 {
     struct access access = {0};
     struct http_request request = {.timeout_micros = TIMEOUT,
@@ -81,9 +81,9 @@ static enum status send_once(struct bucket *bucket, struct call *call, struct re
     return status;
 }
 
-enum status call_send(struct bucket *bucket, struct call *call, struct error *err)
+enum status call_send(struct bucket *bucket, struct bucket_call *call, struct error *err)
 {
-    struct refusal first = {0}, second = {0};
+    struct bucket_error first = {0}, second = {0};
     const char *const *extra = bucket->headers[call->transfer];
     for (size_t i = 0; i < MAX_TRANSFER_HEADERS && extra[i]; i++)
         call_add_header(call, extra[i]);
@@ -93,8 +93,8 @@ enum status call_send(struct bucket *bucket, struct call *call, struct error *er
     return status;
 }
 
-enum status bucket_blame(const struct bucket *bucket, const char *verb, const char *name,
-                         enum status status, struct error *err)
+enum status bucket_prefix_error(const struct bucket *bucket, const char *verb, const char *name,
+                                enum status status, struct error *err)
 {
     if (status != STATUS_OK)
         error_prefix(err, "cannot %s '%s://%s/%s'", verb, bucket->api->scheme, bucket->name, name);

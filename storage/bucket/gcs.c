@@ -4,8 +4,8 @@
 #include "base/json_members.h"
 #include "base/json_write.h"
 #include "base/uuid.h"
+#include "net/google/credentials.h"
 #include "storage/bucket/api.h"
-#include "storage/google/credentials.h"
 
 #include <inttypes.h>
 
@@ -42,8 +42,8 @@ static void gcs_close(struct bucket *bucket)
     credentials_free(bucket->own);
 }
 
-static void gcs_address(struct bucket *bucket, struct call *call, const struct access *access,
-                        struct http_request *out)
+static void gcs_address(struct bucket *bucket, struct bucket_call *call,
+                        const struct access *access, struct http_request *out)
 {
     struct arena *arena = &call->arena;
     const char *payer = bucket->own ? credentials_quota_project(bucket->own) : NULL;
@@ -61,13 +61,13 @@ static void gcs_address(struct bucket *bucket, struct call *call, const struct a
 }
 
 /* Or NULL. For the caller to release. */
-static json_t *answer_of(const struct call *call)
+static json_t *answer_of(const struct bucket_call *call)
 {
     return json_loadb(buf_view(&call->response.body).data, call->response.body.len, 0, NULL);
 }
 
-static void gcs_explain(struct bucket *bucket, struct call *call, struct refusal *refusal,
-                        struct error *err)
+static void gcs_explain(struct bucket *bucket, struct bucket_call *call,
+                        struct bucket_error *refusal, struct error *err)
 {
     (void)bucket;
     json_t *answer = answer_of(call);
@@ -81,13 +81,14 @@ static void gcs_explain(struct bucket *bucket, struct call *call, struct refusal
         error_hint(err, "create the bucket, or correct its name");
 }
 
-static void aim(struct bucket *bucket, struct call *call, const char *name, const char *query)
+static void aim(struct bucket *bucket, struct bucket_call *call, const char *name,
+                const char *query)
 {
     call->target = arena_printf(&call->arena, "/storage/v1/b/%s/o/%s%s", bucket->name,
                                 call_escape(call, name), query);
 }
 
-static void aim_upload(struct bucket *bucket, struct call *call, const char *name,
+static void aim_upload(struct bucket *bucket, struct bucket_call *call, const char *name,
                        const char *query)
 {
     call->target = arena_printf(&call->arena, "/upload/storage/v1/b/%s/o?name=%s&%s", bucket->name,
@@ -108,10 +109,10 @@ static enum status gcs_put(struct bucket *bucket, const char *name, struct view 
     buf_add_view(&form, body);
     buf_printf(&form, "\r\n--%s--\r\n", boundary.text);
 
-    struct call call = {.method = "POST",
-                        .transfer = TRANSFER_CREATE,
-                        .body = buf_view(&form),
-                        .permission = TO_WRITE};
+    struct bucket_call call = {.method = "POST",
+                               .transfer = TRANSFER_CREATE,
+                               .body = buf_view(&form),
+                               .permission = TO_WRITE};
     aim_upload(bucket, &call, name,
                tag ? "uploadType=multipart&ifGenerationMatch=0" : "uploadType=multipart");
     call_add_header(&call, arena_printf(&call.arena, "content-type: multipart/related; boundary=%s",
@@ -124,12 +125,12 @@ static enum status gcs_put(struct bucket *bucket, const char *name, struct view 
     return status;
 }
 
-static void gcs_prepare_get(struct bucket *bucket, const char *name, const char *stamp,
-                            struct call *call)
+static void gcs_prepare_get(struct bucket *bucket, const char *name, const char *etag,
+                            struct bucket_call *call)
 {
     aim(bucket, call, name,
-        stamp ? arena_printf(&call->arena, "?alt=media&generation=%s", call_escape(call, stamp))
-              : "?alt=media");
+        etag ? arena_printf(&call->arena, "?alt=media&generation=%s", call_escape(call, etag))
+             : "?alt=media");
     call->permission = "storage.objects.get";
     /* Otherwise an object that is marked as gzip comes unpacked, and whole whatever the range. */
     call_add_header(call, "accept-encoding: gzip");
@@ -145,24 +146,25 @@ static bool read_object(struct arena *arena, const json_t *item, struct store_ob
     int64_t size = member_number(item, "size", 0);
     *out = (struct store_object){.key = copy_member(arena, item, "name"),
                                  .size_bytes = (uint64_t)size,
-                                 .stamp = copy_member(arena, item, "generation")};
-    return *out->key && *out->stamp && size >= 0 &&
+                                 .etag = copy_member(arena, item, "generation")};
+    return *out->key && *out->etag && size >= 0 &&
            parse_timestamp(view_of(member_text(item, "updated")), TIME_RFC3339, &out->modified_at);
 }
 
-static enum status gcs_look(struct bucket *bucket, const char *name, struct arena *arena,
-                            struct sighting *out, struct error *err)
+static enum status gcs_head(struct bucket *bucket, const char *name, struct arena *arena,
+                            struct object_stat *out, struct error *err)
 {
-    struct call call = {.method = "GET", .expected = {404}, .permission = "storage.objects.get"};
+    struct bucket_call call = {
+        .method = "GET", .expected = {404}, .permission = "storage.objects.get"};
     aim(bucket, &call, name, "");
     enum status status = call_send(bucket, &call, err);
     if (status == STATUS_OK && call.response.code != 404) {
         json_t *answer = answer_of(&call);
         struct store_object object;
         if (read_object(arena, answer, &object))
-            *out =
-                (struct sighting){object.stamp, object.size_bytes,
-                                  copy_member(arena, json_object_get(answer, "metadata"), TAG_KEY)};
+            *out = (struct object_stat){
+                object.etag, object.size_bytes,
+                copy_member(arena, json_object_get(answer, "metadata"), TAG_KEY)};
         else
             status = fail(err, STATUS_RETRY, "the answer does not describe an object");
         json_decref(answer);
@@ -171,7 +173,7 @@ static enum status gcs_look(struct bucket *bucket, const char *name, struct aren
     return status;
 }
 
-static bool read_page(const json_t *answer, struct page *page)
+static bool read_page(const json_t *answer, struct listing_page *page)
 {
     size_t i;
     const json_t *item;
@@ -188,10 +190,10 @@ static bool read_page(const json_t *answer, struct page *page)
     return !strcmp(member_text(answer, "kind"), "storage#objects");
 }
 
-static enum status gcs_list(struct bucket *bucket, const struct page_query *query, struct page *out,
-                            struct error *err)
+static enum status gcs_list(struct bucket *bucket, const struct page_query *query,
+                            struct listing_page *out, struct error *err)
 {
-    struct call call = {
+    struct bucket_call call = {
         .method = "GET", .max_bytes = MAX_PAGE_BYTES, .permission = "storage.objects.list"};
     struct buf target = BUF_INIT;
     buf_printf(
@@ -215,7 +217,7 @@ static enum status gcs_list(struct bucket *bucket, const struct page_query *quer
 
 static enum status gcs_remove(struct bucket *bucket, const char *name, struct error *err)
 {
-    struct call call = {
+    struct bucket_call call = {
         .method = "DELETE", .expected = {404}, .permission = "storage.objects.delete"};
     aim(bucket, &call, name, "");
     enum status status = call_send(bucket, &call, err);
@@ -225,7 +227,7 @@ static enum status gcs_remove(struct bucket *bucket, const char *name, struct er
 
 static enum status gcs_begin(struct bucket *bucket, struct session *session, struct error *err)
 {
-    struct call call = {
+    struct bucket_call call = {
         .method = "POST",
         .transfer = TRANSFER_CREATE,
         .headers = {"content-type: application/json", "x-upload-content-type: " BINARY},
@@ -246,13 +248,13 @@ static enum status gcs_begin(struct bucket *bucket, struct session *session, str
 static enum status put_range(struct bucket *bucket, struct session *session, struct view bytes,
                              bool is_last, uint64_t *stored, bool *is_done, struct error *err)
 {
-    struct call call = {.method = "PUT",
-                        .transfer = TRANSFER_PART,
-                        .target = session->id,
-                        .headers = {"content-type: " BINARY},
-                        .body = bytes,
-                        .expected = {HTTP_INCOMPLETE},
-                        .permission = TO_WRITE};
+    struct bucket_call call = {.method = "PUT",
+                               .transfer = TRANSFER_PART,
+                               .target = session->id,
+                               .headers = {"content-type: " BINARY},
+                               .body = bytes,
+                               .expected = {HTTP_INCOMPLETE},
+                               .permission = TO_WRITE};
     uint64_t end = *stored + bytes.len;
     const char *span =
         bytes.len ? arena_printf(&call.arena, "%" PRIu64 "-%" PRIu64, *stored, end - 1) : "*";
@@ -290,11 +292,11 @@ static enum status gcs_send(struct bucket *bucket, struct session *session, stru
 
 static enum status gcs_cancel(struct bucket *bucket, struct session *session, struct error *err)
 {
-    struct call call = {.method = "DELETE",
-                        .target = session->id,
-                        .body = VIEW(""),
-                        .expected = {HTTP_CANCELLED, 404, 410},
-                        .permission = TO_WRITE};
+    struct bucket_call call = {.method = "DELETE",
+                               .target = session->id,
+                               .body = VIEW(""),
+                               .expected = {HTTP_CANCELLED, 404, 410},
+                               .permission = TO_WRITE};
     enum status status = call_send(bucket, &call, err);
     call_release(&call);
     return status;
@@ -308,7 +310,7 @@ const struct bucket_api gcs_api = {
     .explain = gcs_explain,
     .put = gcs_put,
     .prepare_get = gcs_prepare_get,
-    .look = gcs_look,
+    .head = gcs_head,
     .list = gcs_list,
     .remove = gcs_remove,
     .begin = gcs_begin,

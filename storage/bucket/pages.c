@@ -2,7 +2,7 @@
 #include "storage/bucket/api.h"
 
 static enum status fetch_page(struct bucket *bucket, const struct page_query *query,
-                              struct page *page, struct error *err)
+                              struct listing_page *page, struct error *err)
 {
     struct retry retry = {.policy = bucket->retry};
     enum status status;
@@ -14,7 +14,7 @@ static enum status fetch_page(struct bucket *bucket, const struct page_query *qu
         if (status == STATUS_OK && query->token && page->next_token &&
             !strcmp(query->token, page->next_token))
             status = fail(err, STATUS_FATAL, "the server gives the same page again and again");
-        bucket_blame(bucket, "list", query->prefix, status, err);
+        bucket_prefix_error(bucket, "list", query->prefix, status, err);
     } while (retry_again(&retry, status, err));
     return status;
 }
@@ -23,7 +23,7 @@ static enum status fetch_page(struct bucket *bucket, const struct page_query *qu
 static enum status visit_pages(struct bucket *bucket, struct page_query query, store_walker *visit,
                                void *context, struct error *err)
 {
-    struct page page = {0};
+    struct listing_page page = {0};
     char *token = NULL;
     enum status status;
     do {

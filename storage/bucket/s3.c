@@ -2,10 +2,10 @@
 #include "base/clock.h"
 #include "base/environment.h"
 #include "base/number.h"
-#include "storage/aws/credentials.h"
-#include "storage/aws/profile.h"
-#include "storage/aws/sigv4.h"
-#include "storage/aws/xml.h"
+#include "net/aws/credentials.h"
+#include "net/aws/profile.h"
+#include "net/aws/sigv4.h"
+#include "net/aws/xml.h"
 #include "storage/bucket/api.h"
 
 #include <stdio.h>
@@ -69,7 +69,7 @@ static void s3_close(struct bucket *bucket)
         pthread_mutex_destroy(&s3->lock);
 }
 
-static void s3_address(struct bucket *bucket, struct call *call, const struct access *access,
+static void s3_address(struct bucket *bucket, struct bucket_call *call, const struct access *access,
                        struct http_request *out)
 {
     struct s3 *s3 = bucket->own;
@@ -92,13 +92,13 @@ static void s3_address(struct bucket *bucket, struct call *call, const struct ac
     out->headers = access->key_id.len ? aws_sign(arena, &request, access) : call->headers;
 }
 
-static const struct node *answer_of(struct call *call)
+static const struct node *answer_of(struct bucket_call *call)
 {
     return xml_parse(&call->arena, buf_view(&call->response.body));
 }
 
-static void s3_explain(struct bucket *bucket, struct call *call, struct refusal *refusal,
-                       struct error *err)
+static void s3_explain(struct bucket *bucket, struct bucket_call *call,
+                       struct bucket_error *refusal, struct error *err)
 {
     static const struct {
         const char *code;
@@ -146,7 +146,7 @@ static void s3_explain(struct bucket *bucket, struct call *call, struct refusal 
 }
 
 /* Sets the target to an object, with `query` behind it. */
-static void aim(struct call *call, const char *name, const char *query)
+static void aim(struct bucket_call *call, const char *name, const char *query)
 {
     struct buf path = BUF_INIT;
     buf_add_url_path(&path, view_of(name));
@@ -157,11 +157,11 @@ static void aim(struct call *call, const char *name, const char *query)
 static enum status s3_put(struct bucket *bucket, const char *name, struct view body,
                           const char *tag, struct error *err)
 {
-    struct call call = {.method = "PUT",
-                        .headers = {BINARY},
-                        .transfer = TRANSFER_CREATE,
-                        .body = body,
-                        .permission = "s3:PutObject"};
+    struct bucket_call call = {.method = "PUT",
+                               .headers = {BINARY},
+                               .transfer = TRANSFER_CREATE,
+                               .body = body,
+                               .permission = "s3:PutObject"};
     aim(&call, name, "");
     if (tag) {
         call_add_header(&call, "if-none-match: *");
@@ -174,34 +174,34 @@ static enum status s3_put(struct bucket *bucket, const char *name, struct view b
     return status;
 }
 
-static void s3_prepare_get(struct bucket *bucket, const char *name, const char *stamp,
-                           struct call *call)
+static void s3_prepare_get(struct bucket *bucket, const char *name, const char *etag,
+                           struct bucket_call *call)
 {
     (void)bucket;
     aim(call, name, "");
     /* Without the second, S3 denies access to an object that does not exist. */
     call->permission = "s3:GetObject and s3:ListBucket";
-    if (stamp && *stamp)
-        call_add_header(call, arena_printf(&call->arena, "if-match: \"%s\"", stamp));
+    if (etag && *etag)
+        call_add_header(call, arena_printf(&call->arena, "if-match: \"%s\"", etag));
 }
 
 /* An ETag without its quotes, fit to go into a header again. */
-static const char *stamp_of(struct arena *arena, struct view etag)
+static const char *etag_of(struct arena *arena, struct view quoted)
 {
-    view_skip(&etag, VIEW("\""));
-    char *stamp = arena_string(arena, etag);
-    stamp[strcspn(stamp, "\"\r\n")] = '\0';
-    return stamp;
+    view_skip(&quoted, VIEW("\""));
+    char *etag = arena_string(arena, quoted);
+    etag[strcspn(etag, "\"\r\n")] = '\0';
+    return etag;
 }
 
 /* With a GET of one byte, since a refusal of HEAD gives no reason. */
-static enum status s3_look(struct bucket *bucket, const char *name, struct arena *arena,
-                           struct sighting *out, struct error *err)
+static enum status s3_head(struct bucket *bucket, const char *name, struct arena *arena,
+                           struct object_stat *out, struct error *err)
 {
-    struct call call = {.method = "GET",
-                        .headers = {"range: bytes=0-0"},
-                        .transfer = TRANSFER_READ,
-                        .expected = {404, 416}};
+    struct bucket_call call = {.method = "GET",
+                               .headers = {"range: bytes=0-0"},
+                               .transfer = TRANSFER_READ,
+                               .expected = {404, 416}};
     s3_prepare_get(bucket, name, NULL, &call);
     enum status status = call_send(bucket, &call, err);
     if (status == STATUS_OK && call.response.code != 404) {
@@ -212,7 +212,8 @@ static enum status s3_look(struct bucket *bucket, const char *name, struct arena
                                            parse_int64(total, &size) && size > 0))
             status = fail(err, STATUS_RETRY, "the server does not tell its size");
         else
-            *out = (struct sighting){stamp_of(arena, http_header(headers, "etag")), (uint64_t)size,
+            *out =
+                (struct object_stat){etag_of(arena, http_header(headers, "etag")), (uint64_t)size,
                                      arena_string(arena, http_header(headers, TAG_HEADER))};
     }
     call_release(&call);
@@ -228,7 +229,7 @@ static const char *listed_name(struct arena *arena, const char *text, bool is_es
     return name;
 }
 
-static bool read_page(const struct node *result, struct page *page)
+static bool read_page(const struct node *result, struct listing_page *page)
 {
     bool is_escaped = !strcmp(xml_text(result, "EncodingType"), "url");
     NODE_EACH (item, result) {
@@ -243,7 +244,7 @@ static bool read_page(const struct node *result, struct page *page)
                 return false;
             object.key = listed_name(&page->arena, xml_text(item, "Key"), is_escaped);
             object.size_bytes = (uint64_t)size;
-            object.stamp = stamp_of(&page->arena, view_of(xml_text(item, "ETag")));
+            object.etag = etag_of(&page->arena, view_of(xml_text(item, "ETag")));
         }
         if (object.key)
             vec_push(page, object);
@@ -254,10 +255,10 @@ static bool read_page(const struct node *result, struct page *page)
     return *page->next_token;
 }
 
-static enum status s3_list(struct bucket *bucket, const struct page_query *query, struct page *out,
-                           struct error *err)
+static enum status s3_list(struct bucket *bucket, const struct page_query *query,
+                           struct listing_page *out, struct error *err)
 {
-    struct call call = {
+    struct bucket_call call = {
         .method = "GET", .max_bytes = MAX_PAGE_BYTES, .permission = "s3:ListBucket"};
     struct buf target = BUF_INIT;
     buf_printf(&target, "?list-type=2&encoding-type=url&prefix=%s%s",
@@ -281,7 +282,8 @@ static enum status s3_list(struct bucket *bucket, const struct page_query *query
 
 static enum status s3_remove(struct bucket *bucket, const char *name, struct error *err)
 {
-    struct call call = {.method = "DELETE", .expected = {404}, .permission = "s3:DeleteObject"};
+    struct bucket_call call = {
+        .method = "DELETE", .expected = {404}, .permission = "s3:DeleteObject"};
     aim(&call, name, "");
     enum status status = call_send(bucket, &call, err);
     call_release(&call);
@@ -290,11 +292,11 @@ static enum status s3_remove(struct bucket *bucket, const char *name, struct err
 
 static enum status s3_begin(struct bucket *bucket, struct session *session, struct error *err)
 {
-    struct call call = {.method = "POST",
-                        .headers = {BINARY},
-                        .transfer = TRANSFER_CREATE,
-                        .body = VIEW(""),
-                        .permission = "s3:PutObject"};
+    struct bucket_call call = {.method = "POST",
+                               .headers = {BINARY},
+                               .transfer = TRANSFER_CREATE,
+                               .body = VIEW(""),
+                               .permission = "s3:PutObject"};
     aim(&call, session->name, "?uploads=");
     enum status status = call_send(bucket, &call, err);
     const char *id =
@@ -310,9 +312,9 @@ static enum status s3_begin(struct bucket *bucket, struct session *session, stru
 /* The session's notes list the parts. */
 static enum status complete(struct bucket *bucket, struct session *session, struct error *err)
 {
-    struct call call = {.method = "POST",
-                        .headers = {"content-type: application/xml"},
-                        .permission = "s3:PutObject"};
+    struct bucket_call call = {.method = "POST",
+                               .headers = {"content-type: application/xml"},
+                               .permission = "s3:PutObject"};
     call.body =
         view_of(arena_printf(&call.arena, "<CompleteMultipartUpload>%s</CompleteMultipartUpload>",
                              buf_string(&session->notes)));
@@ -332,17 +334,17 @@ static enum status s3_send(struct bucket *bucket, struct session *session, struc
                            bool is_last, struct error *err)
 {
     size_t number = session->sent_parts + 1, noted = session->notes.len;
-    struct call call = {.method = "PUT",
-                        .headers = {BINARY},
-                        .transfer = TRANSFER_PART,
-                        .body = part,
-                        .permission = "s3:PutObject"};
+    struct bucket_call call = {.method = "PUT",
+                               .headers = {BINARY},
+                               .transfer = TRANSFER_PART,
+                               .body = part,
+                               .permission = "s3:PutObject"};
     aim(&call, session->name, arena_printf(&call.arena, "%s&partNumber=%zu", session->id, number));
     enum status status = call_send(bucket, &call, err);
     if (status == STATUS_OK)
         buf_printf(&session->notes, "<Part><PartNumber>%zu</PartNumber><ETag>\"%s\"</ETag></Part>",
                    number,
-                   stamp_of(&call.arena, http_header(buf_view(&call.answer_headers), "etag")));
+                   etag_of(&call.arena, http_header(buf_view(&call.answer_headers), "etag")));
     call_release(&call);
     if (status == STATUS_OK && is_last)
         status = complete(bucket, session, err);
@@ -353,7 +355,7 @@ static enum status s3_send(struct bucket *bucket, struct session *session, struc
 
 static enum status s3_cancel(struct bucket *bucket, struct session *session, struct error *err)
 {
-    struct call call = {
+    struct bucket_call call = {
         .method = "DELETE", .expected = {404}, .permission = "s3:AbortMultipartUpload"};
     aim(&call, session->name, session->id);
     enum status status = call_send(bucket, &call, err);
@@ -369,7 +371,7 @@ const struct bucket_api s3_api = {
     .explain = s3_explain,
     .put = s3_put,
     .prepare_get = s3_prepare_get,
-    .look = s3_look,
+    .head = s3_head,
     .list = s3_list,
     .remove = s3_remove,
     .begin = s3_begin,

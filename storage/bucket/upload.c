@@ -6,7 +6,7 @@
 /* S3 wants 5 MiB or more, Cloud Storage a multiple of 256 KiB, and R2 one size for all parts. */
 enum { PART_BYTES = 8 << 20 };
 /* Of all of a store's unfinished parts. A load may have a file open for each of many partitions. */
-enum { MOST_HELD_BYTES = 64 << 20 };
+enum { MAX_HELD_BYTES = 64 << 20 };
 
 struct bucket_upload {
     struct upload upload;
@@ -22,8 +22,8 @@ enum status bucket_put(struct bucket *bucket, const char *name, struct view body
     struct retry retry = {.policy = bucket->retry};
     enum status status;
     do
-        status = bucket_blame(bucket, "write", name,
-                              bucket->api->put(bucket, name, body, NULL, err), err);
+        status = bucket_prefix_error(bucket, "write", name,
+                                     bucket->api->put(bucket, name, body, NULL, err), err);
     while (retry_again(&retry, status, err));
     return status;
 }
@@ -59,11 +59,11 @@ static enum status unpark(struct bucket_upload *upload, struct error *err)
 static bool has_landed(struct bucket_upload *upload)
 {
     struct session *session = &upload->session;
-    struct sighting seen = {0};
+    struct object_stat seen = {0};
     struct error ignored;
-    return upload->bucket->api->look(upload->bucket, session->name, &session->arena, &seen,
+    return upload->bucket->api->head(upload->bucket, session->name, &session->arena, &seen,
                                      &ignored) == STATUS_OK &&
-           seen.stamp && seen.size_bytes == session->sent_bytes + upload->part.len;
+           seen.etag && seen.size_bytes == session->sent_bytes + upload->part.len;
 }
 
 static enum status try_part(struct bucket_upload *upload, bool is_last, struct error *err)
@@ -77,7 +77,7 @@ static enum status try_part(struct bucket_upload *upload, bool is_last, struct e
     }
     if (status != STATUS_OK && is_last && has_landed(upload))
         return STATUS_OK;
-    return bucket_blame(bucket, "write", session->name, status, err);
+    return bucket_prefix_error(bucket, "write", session->name, status, err);
 }
 
 static enum status send_part(struct bucket_upload *upload, bool is_last, struct error *err)
@@ -115,7 +115,7 @@ static enum status upload_write(struct upload *base, struct view bytes, struct e
         bytes = view_after(bytes, taken.len);
     }
     recount(upload);
-    return upload->bucket->held_bytes > MOST_HELD_BYTES ? park(upload, err) : STATUS_OK;
+    return upload->bucket->held_bytes > MAX_HELD_BYTES ? park(upload, err) : STATUS_OK;
 }
 
 static void upload_free(struct bucket_upload *upload)
@@ -135,7 +135,8 @@ static void upload_abandon(struct upload *base)
     struct session *session = &upload->session;
     struct error err = ERROR_INIT;
     enum status status = session->id ? bucket->api->cancel(bucket, session, &err) : STATUS_OK;
-    if (bucket_blame(bucket, "cancel the upload of", session->name, status, &err) != STATUS_OK)
+    if (bucket_prefix_error(bucket, "cancel the upload of", session->name, status, &err) !=
+        STATUS_OK)
         log_failure(LOG_WARNING, &err);
     upload_free(upload);
 }

@@ -2,8 +2,8 @@
  * as a failed event that is JSON. */
 #include "base/json_lexer.h"
 #include "formats/parquet/row_group.h"
+#include "loader/sources/files/framing.h"
 #include "loader/sources/kafka/message.h"
-#include "loader/sources/framing.h"
 #include "tests/fuzz/fuzz.h"
 #include "transform/plain.h"
 #include "transform/transformer.h"

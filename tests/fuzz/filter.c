@@ -1,5 +1,5 @@
 /* --where, parsed and then put to a file. */
-#include "warehouse/lake/upkeep/filter.h"
+#include "warehouse/lake/maintenance/filter.h"
 
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/fields.h"

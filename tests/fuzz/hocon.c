@@ -1,5 +1,5 @@
 /* Whatever the HOCON reader accepts is JSON when it is written out. */
-#include "loader/config/hocon/hocon.h"
+#include "formats/hocon/hocon.h"
 #include "base/json_doc.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -10,9 +10,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (int addition = 0; addition < 4 && view_split(&rest, '\0', &text); addition++) {
         const char *path =
             arena_printf(&corpus.arena, "/com.acme/order/jsonschema/1-0-%d", addition);
-        struct sighting sighting = {path, path, path + 1, true};
-        if (corpus_wants(&corpus, &sighting))
-            corpus_add(&corpus, &sighting, text);
+        struct schema_copy copy = {path, path, path + 1, true};
+        if (corpus_wants(&corpus, &copy))
+            corpus_add(&corpus, &copy, text);
     }
     corpus_index(&corpus);
     lint_corpus(&lint, &corpus);

@@ -1,5 +1,5 @@
 /* Prints a line for each file: its JSON, or "error: " and why Firn refuses it. */
-#include "loader/config/hocon/hocon.h"
+#include "formats/hocon/hocon.h"
 
 #include <stdio.h>
 

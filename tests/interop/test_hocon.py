@@ -187,7 +187,7 @@ def typesafe():
 def ours(tmp_path_factory):
     program = tmp_path_factory.mktemp("hocon") / "hocon_to_json"
     base = "alloc arena buf error file json_lexer json_write number text_index utf8".split()
-    sources = [HERE / "hocon_to_json.c", *ROOT.glob("loader/config/hocon/*.c")]
+    sources = [HERE / "hocon_to_json.c", *ROOT.glob("formats/hocon/*.c")]
     sources += [ROOT / f"base/{name}.c" for name in base]
     flags = "-std=c11 -D_GNU_SOURCE -fsanitize=address,undefined -fno-sanitize-recover=all".split()
     subprocess.run(["cc", *flags, "-I", ROOT, "-o", program, *sources, "-lm"], check=True)

@@ -33,7 +33,8 @@ static enum status memory_seek(struct source *source, struct source_state *state
     struct strings topics = {(const char *[]){memory_shard.topic}, 1, 1};
     struct positions stored = {0};
     bool rolled_back;
-    enum status status = memory->table->ops->positions(memory->table, &topics, &stored, &rolled_back, err);
+    enum status status =
+        memory->table->ops->positions(memory->table, &topics, &stored, &rolled_back, err);
     int64_t next = stored.count ? stored.items[0].offset : 0;
     memory->advance = (struct advance){memory_shard, next, next};
     memory->unread = VIEW_NONE;
@@ -59,7 +60,8 @@ static enum status memory_read(struct source *source, struct chunk *chunk, int m
     if (view_split(&memory->unread, '\n', &event)) {
         struct origin origin = {.source = memory_shard.topic, .position = advance->to};
         if (event.len)
-            vec_push(&chunk->events, (struct chunk_event){chunk->bytes.len, event.len, event.len, .origin = origin});
+            vec_push(&chunk->events, (struct chunk_event){chunk->bytes.len, event.len, event.len,
+                                                          .origin = origin});
         buf_add_view(&chunk->bytes, event);
         state->empty_count += !event.len;
         advance->to += !memory->unread.data;
@@ -71,8 +73,8 @@ static enum status memory_read(struct source *source, struct chunk *chunk, int m
     return STATUS_OK;
 }
 
-static enum status memory_cut(struct source *source, struct window_times times, struct commit *commit,
-                              struct error *err)
+static enum status memory_cut(struct source *source, struct window_times times,
+                              struct commit *commit, struct error *err)
 {
     (void)times, (void)err;
     commit->advances = &((struct memory_source *)source)->advance;
@@ -97,11 +99,17 @@ static enum status memory_idle(struct source *source, struct source_state *state
 static void memory_lag(struct source *source, struct shard_lags *out)
 {
     const struct memory_source *memory = (struct memory_source *)source;
-    vec_push(out, (struct shard_lag){memory_shard, (int64_t)memory->messages.count - memory->advance.from});
+    vec_push(out, (struct shard_lag){memory_shard,
+                                     (int64_t)memory->messages.count - memory->advance.from});
 }
 
 static const struct source_ops memory_source_ops = {
-    .attach = memory_attach, .seek = memory_seek, .read = memory_read, .cut = memory_cut,
-    .finish = memory_finish, .idle = memory_idle, .lag = memory_lag,
+    .attach = memory_attach,
+    .seek = memory_seek,
+    .read = memory_read,
+    .cut = memory_cut,
+    .finish = memory_finish,
+    .idle = memory_idle,
+    .lag = memory_lag,
 };
 #endif

@@ -61,7 +61,8 @@ static void memory_writer_free(struct writer *writer)
 static struct writer *memory_writer_new(struct warehouse *warehouse, size_t memory_bytes)
 {
     (void)memory_bytes;
-    static const struct writer_ops ops = {memory_append, memory_size, memory_flush, memory_writer_free};
+    static const struct writer_ops ops = {memory_append, memory_size, memory_flush,
+                                          memory_writer_free};
     struct memory_writer *writer = xmalloc(sizeof *writer);
     *writer = (struct memory_writer){{&ops}, .table = (struct memory_warehouse *)warehouse};
     return &writer->writer;
@@ -81,7 +82,8 @@ static enum status memory_positions(struct warehouse *warehouse, const struct st
     (void)err;
     *rolled_back = false;
     out->count = 0;
-    vec_push(out, (struct position){{topics->items[0], 0}, ((struct memory_warehouse *)warehouse)->offset});
+    vec_push(out, (struct position){{topics->items[0], 0},
+                                    ((struct memory_warehouse *)warehouse)->offset});
     return STATUS_OK;
 }
 
@@ -113,7 +115,11 @@ static void memory_close(struct warehouse *warehouse)
 }
 
 static const struct warehouse_ops memory_warehouse_ops = {
-    .columns = memory_columns, .positions = memory_positions, .writer_new = memory_writer_new,
-    .commit = memory_commit, .abort = memory_abort, .close = memory_close,
+    .columns = memory_columns,
+    .positions = memory_positions,
+    .writer_new = memory_writer_new,
+    .commit = memory_commit,
+    .abort = memory_abort,
+    .close = memory_close,
 };
 #endif

@@ -1,6 +1,6 @@
 /* Nothing here sends a request. */
 #include "base/calendar.h"
-#include "storage/aws/sigv4.h"
+#include "net/aws/sigv4.h"
 #include "storage/bucket/api.h"
 #include "tests/unit/unit.h"
 
@@ -56,7 +56,7 @@ TEST(a_bucket_is_addressed_as_its_name_and_server_allow)
         struct store *store;
         struct error err = ERROR_INIT;
         CHECK_OK(store_open_with(cases[i].where, &cases[i].options, &store, &err), &err);
-        struct call call = {.method = "GET", .target = "key"};
+        struct bucket_call call = {.method = "GET", .target = "key"};
         struct http_request request = {0};
         s3_api.address((struct bucket *)store, &call, &(struct access){0}, &request);
         assert_string_equal(request.url, cases[i].url);

@@ -1,5 +1,5 @@
 #include "base/utf8.h"
-#include "loader/sources/files.h"
+#include "loader/sources/files/files.h"
 #include "tests/unit/compress.h"
 #include "tests/unit/scratch.h"
 

@@ -1,5 +1,5 @@
 #include "base/utf8.h"
-#include "loader/sources/framing.h"
+#include "loader/sources/files/framing.h"
 #include "tests/unit/unit.h"
 #include "transform/atomic.h"
 

@@ -1,4 +1,4 @@
-#include "loader/config/hocon/hocon.h"
+#include "formats/hocon/hocon.h"
 #include "tests/unit/scratch.h"
 
 #include <stdio.h>

@@ -12,7 +12,8 @@ static void add_cell(struct buf *out, const struct field *leaf, const struct cel
     buf_add_char(out, ' ');
 }
 
-static void check_range(const struct entry *entry, const struct field *leaf, const char *want)
+static void check_range(const struct manifest_entry *entry, const struct field *leaf,
+                        const char *want)
 {
     struct arena arena = ARENA_INIT;
     struct buf got = BUF_INIT;
@@ -61,7 +62,8 @@ TEST(bounds_are_read_back_through_promotions_and_shortening)
                                          .lower = cases[i].lower, .upper = cases[i].upper};
         struct metrics_modes modes = {0};
         map_put(&modes.by_id, VIEW_OF_OBJECT(leaf.id), &(struct metrics_mode){true, 2});
-        struct entry entry = {.file = json_object(), .partitioning = &(struct partitioning){0}};
+        struct manifest_entry entry = {.file = json_object(),
+                                       .partitioning = &(struct partitioning){0}};
         struct data_file *file = xcalloc(1, sizeof *file);
         data_file_set_metrics(file, &metrics, 1);
         metrics_store(&modes, file, entry.file);
@@ -103,9 +105,9 @@ TEST(partition_values_stand_in_for_statistics)
             .spec = {&(struct partition_field){"c", cases[i].transform, 2}, 1},
             .source_ids = &leaf.id,
         };
-        struct entry entry = {.file = json_pack("{s:i}", "record_count", 9),
-                              .partition = &cases[i].value,
-                              .partitioning = &partitioning};
+        struct manifest_entry entry = {.file = json_pack("{s:i}", "record_count", 9),
+                                       .partition = &cases[i].value,
+                                       .partitioning = &partitioning};
         check_range(&entry, &leaf, cases[i].want);
         json_decref(entry.file);
     }

@@ -35,8 +35,8 @@ TEST(keys_are_safe_in_paths)
 static atomic_int times_asked;
 
 /* Answers with the name that it was asked for, but fails on "down". */
-static void echo(const void *name, const struct answer *previous, struct answer *answer,
-                 struct buf *body)
+static void echo(const void *name, const struct cached_answer *previous,
+                 struct cached_answer *answer, struct buf *body)
 {
     (void)previous;
     times_asked++;
@@ -48,7 +48,7 @@ static void echo(const void *name, const struct answer *previous, struct answer 
 static bool get(struct cache *cache, const char *name)
 {
     struct arena arena = ARENA_INIT;
-    struct answer answer;
+    struct cached_answer answer;
     cache_get(cache, &(struct question){view_of(name), 0, echo, name}, &arena, &answer);
     bool right = view_is(answer.body, name);
     arena_release(&arena);

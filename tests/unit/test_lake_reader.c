@@ -11,12 +11,12 @@
 #include <zlib.h>
 
 /* A store whose keys are single letters. */
-static struct shelf {
+static struct spill_file {
     struct buf bytes;
     int reads, faults;
 } shelves[26];
 
-static struct shelf *shelf_of(const char *key)
+static struct spill_file *spill_file_of(const char *key)
 {
     return &shelves[key[0] - 'a'];
 }
@@ -24,13 +24,13 @@ static struct shelf *shelf_of(const char *key)
 static enum status read_range(struct store *store, const char *key, uint64_t offset, size_t len,
                               struct buf *out, struct error *err)
 {
-    struct shelf *shelf = shelf_of(key);
+    struct spill_file *spill = spill_file_of(key);
     (void)store;
-    shelf->reads++;
-    if (offset + len > shelf->bytes.len)
+    spill->reads++;
+    if (offset + len > spill->bytes.len)
         return fail(err, STATUS_FATAL, "it ends early");
-    buf_add(out, shelf->bytes.data + offset, len);
-    return shelf->faults-- > 0 ? fail(err, STATUS_RETRY, "it is busy") : STATUS_OK;
+    buf_add(out, spill->bytes.data + offset, len);
+    return spill->faults-- > 0 ? fail(err, STATUS_RETRY, "it is busy") : STATUS_OK;
 }
 
 static struct store store = {.ops = &(struct store_ops){.read_range = read_range}};
@@ -66,7 +66,7 @@ static int clear_shelves(void **state __attribute__((unused)))
 /* `values` has one for each column, row after row. Returns the file's size. */
 static int64_t put(const char *key, const struct field *columns, struct cell *values, size_t count)
 {
-    struct buf *out = &shelf_of(key)->bytes;
+    struct buf *out = &spill_file_of(key)->bytes;
     struct buffer_writer *writer = buffer_writer_new(columns, (struct parquet_options){0}, out);
     for (struct cell *row = values; row < values + count; row += columns->child_count) {
         size_t present = 0;
@@ -167,9 +167,9 @@ static struct live_file five_rows(const char *key, const char *path)
 TEST(a_small_file_takes_one_read_and_a_fault_is_retried)
 {
     struct live_file file = five_rows("a", "t/a");
-    shelf_of("a")->faults = 2;
+    spill_file_of("a")->faults = 2;
     check_read(STRUCT("", ID), &file, "{'id':0}{'id':1}{'id':2}{'id':3}{'id':4}");
-    assert_int_equal(shelf_of("a")->reads, 3);
+    assert_int_equal(spill_file_of("a")->reads, 3);
 }
 
 TEST(positions_are_deleted_from_their_own_file)
@@ -192,7 +192,7 @@ TEST(positions_are_deleted_from_their_own_file)
     struct lake_reader *reader = reader_of(columns);
     check_rows(reader, &a, "{'id':1}{'id':3}");
     check_rows(reader, &b, "{'id':0}{'id':2}{'id':3}{'id':4}");
-    assert_int_equal(shelf_of("p")->reads, 1);
+    assert_int_equal(spill_file_of("p")->reads, 1);
     a.deletion_count = 3;
     check_rows(reader, &a, "!its delete file 'r': a row lacks");
     a.deletion_count = 0;
@@ -240,7 +240,7 @@ TEST(a_vector_is_applied_whole_or_not_at_all)
     while (deletion.vector.len--)
         check_read(columns, &file, "!its deletion vector in the log: it is corrupt");
 
-    struct buf *stored = &shelf_of("v")->bytes;
+    struct buf *stored = &spill_file_of("v")->bytes;
     uint32_t len = htobe32((uint32_t)vector.len);
     uint32_t checksum = htobe32((uint32_t)crc32_z(0, (const Bytef *)vector.data, vector.len));
     buf_add_char(stored, 1);

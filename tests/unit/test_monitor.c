@@ -47,26 +47,26 @@ TEST(counters_add_up_and_gauges_follow_their_rule)
         {.loaded = 2, .dropped_keys = 3, .oldest_message_time = SECONDS(98)},
         {.failed = 1},
     };
-    struct tally latest = {0}, highest = {0};
+    struct counters latest = {0}, highest = {0};
     for (size_t i = 0; i < ARRAY_LEN(windows); i++) {
-        struct tally window = tally_of_window(&windows[i], SECONDS(100));
-        tally_merge(&latest, &window, KEEP_LATEST);
-        tally_merge(&highest, &window, KEEP_HIGHEST);
+        struct counters window = counters_of_window(&windows[i], SECONDS(100));
+        counters_merge(&latest, &window, KEEP_LATEST);
+        counters_merge(&highest, &window, KEEP_HIGHEST);
     }
     assert_int_equal(latest.values[METRIC_GOOD], 7);
     assert_int_equal(latest.values[METRIC_BAD], 2);
     assert_int_equal(latest.values[METRIC_DROPPED_KEYS], 3);
     assert_int_equal(latest.values[METRIC_LATENCY], 2000);
     assert_int_equal(highest.values[METRIC_LATENCY], 9000);
-    assert_false(tally_has(&latest, METRIC_E2E_LATENCY));
+    assert_false(counters_has(&latest, METRIC_E2E_LATENCY));
 }
 
 TEST(a_time_in_the_future_is_no_latency)
 {
-    struct tally tally =
-        tally_of_window(&(struct window_figures){.oldest_collector_time = SECONDS(9)}, SECONDS(1));
-    assert_true(tally_has(&tally, METRIC_E2E_LATENCY));
-    assert_int_equal(tally.values[METRIC_E2E_LATENCY], 0);
+    struct counters counters = counters_of_window(
+        &(struct window_figures){.oldest_collector_time = SECONDS(9)}, SECONDS(1));
+    assert_true(counters_has(&counters, METRIC_E2E_LATENCY));
+    assert_int_equal(counters.values[METRIC_E2E_LATENCY], 0);
 }
 
 static const struct shard_lag lags[] = {{{"enriched", 0}, 4}, {{"enriched", 7}, 30}};

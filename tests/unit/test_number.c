@@ -86,16 +86,16 @@ static void add_digits(struct buf *out, uint64_t count, uint64_t *seed)
         buf_add_char(out, "0000123456789"[next_random(seed) % 13]);
 }
 
-static void add_number(struct buf *out, uint64_t most_digits, int most_exponent, uint64_t *seed)
+static void add_number(struct buf *out, uint64_t max_digits, int max_exponent, uint64_t *seed)
 {
     buf_add_string(out, next_random(seed) % 2 ? "-" : "");
-    add_digits(out, 1 + next_random(seed) % most_digits, seed);
+    add_digits(out, 1 + next_random(seed) % max_digits, seed);
     if (next_random(seed) % 2) {
         buf_add_char(out, '.');
-        add_digits(out, next_random(seed) % most_digits, seed);
+        add_digits(out, next_random(seed) % max_digits, seed);
     }
     if (next_random(seed) % 2)
-        buf_printf(out, "e%d", (int)(next_random(seed) % (2 * most_exponent + 1)) - most_exponent);
+        buf_printf(out, "e%d", (int)(next_random(seed) % (2 * max_exponent + 1)) - max_exponent);
 }
 
 TEST(doubles_are_those_of_strtod_and_print_back)

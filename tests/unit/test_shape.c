@@ -1,5 +1,5 @@
-#include "schemas/names.h"
-#include "schemas/shape.h"
+#include "schemas/types/names.h"
+#include "schemas/types/shape.h"
 #include "tests/unit/unit.h"
 
 /* Schemas here are written with ' for ". */

@@ -71,7 +71,7 @@ TEST(uploads_are_finished_or_removed)
 
 static bool add_key(void *keys, const struct store_object *object)
 {
-    CHECK(object->size_bytes == 1 && object->modified_at > 0 && *object->stamp, "%s", object->key);
+    CHECK(object->size_bytes == 1 && object->modified_at > 0 && *object->etag, "%s", object->key);
     vec_push((struct keys *)keys, xstrdup(object->key));
     return true;
 }

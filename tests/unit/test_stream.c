@@ -20,7 +20,7 @@ static struct settings settings;
 static struct memory_source source;
 static struct memory_warehouse table;
 static struct counting_sink failed;
-static struct tally totals;
+static struct load_stats totals;
 static uint64_t seed;
 
 static enum status add_failed(struct sink *sink, struct view event, struct error *problem)
@@ -47,11 +47,13 @@ static void discard_failed(struct sink *sink)
 static int set_up(void **state)
 {
     (void)state;
-    static const struct sink_ops sink_ops = {add_failed, flush_failed, discard_failed, discard_failed};
+    static const struct sink_ops sink_ops = {add_failed, flush_failed, discard_failed,
+                                             discard_failed};
     static const char *const quick[] = {"windowing=1h", "retries.transientErrors.delay=0s",
                                         "retries.transientErrors.attempts=1000"};
     source = (struct memory_source){.source.ops = &memory_source_ops};
-    table = (struct memory_warehouse){.warehouse = {.ops = &memory_warehouse_ops, .name = "memory"}};
+    table =
+        (struct memory_warehouse){.warehouse = {.ops = &memory_warehouse_ops, .name = "memory"}};
     failed = (struct counting_sink){.sink = {&sink_ops, "memory"}};
     settings = (struct settings){0};
     return (int)settings_load(&settings, NULL, quick, ARRAY_LEN(quick), &err);
@@ -107,7 +109,7 @@ static enum status run(void)
     job.pipeline = pipeline_new(&job.config);
     enum status status = stream_run(&source.source, true, &job, &supervisor, &err);
     pipeline_free(job.pipeline);
-    totals = job.result.tally;
+    totals = job.result.stats;
     result_release(&job.result);
     return status;
 }

@@ -14,7 +14,7 @@ static void add_verdict(struct buf *out, const char *schema, const char *data)
     text_index_build(&index, view_of(data));
     if (ruleset.root) {
         struct subject subject = {lexer_over(&index, index.text), "the data"};
-        validator_explain(validator, ruleset.root, &subject, MOST_VIOLATIONS, &violations);
+        validator_explain(validator, ruleset.root, &subject, MAX_VIOLATIONS, &violations);
         CHECK(validator_accepts(validator, ruleset.root, &subject.lexer) == !violations.count,
               "%.200s on %.200s", schema, data);
     }

@@ -17,12 +17,12 @@
 #define SCOPE "https://www.googleapis.com/auth/bigquery"
 #define PROJECT_PUNCTUATION "-_.:"
 
-enum { MOST_CONNECTIONS = 4 };
+enum { MAX_CONNECTIONS = 4 };
 
-static enum status bigquery_claim(struct warehouse *warehouse, struct claim *claims, size_t count,
-                                  struct error *err)
+static enum status bigquery_assign(struct warehouse *warehouse, struct assignment *assignments,
+                                   size_t count, struct error *err)
 {
-    return streams_claim(((struct bigquery *)warehouse)->streams, claims, count, err);
+    return streams_assign(((struct bigquery *)warehouse)->streams, assignments, count, err);
 }
 
 static void bigquery_note(struct warehouse *warehouse, struct shard shard, struct buf *out)
@@ -82,7 +82,7 @@ static void bigquery_close(struct warehouse *warehouse)
 static const struct warehouse_ops ops = {
     .columns = bigquery_start_planning,
     .fingerprint = progress_fingerprint,
-    .claim = bigquery_claim,
+    .assign = bigquery_assign,
     .note = bigquery_note,
     .writer_new = bigquery_writer_new,
     .commit = bigquery_commit,
@@ -193,14 +193,14 @@ enum status bigquery_open(const struct table_options *options, struct warehouse 
         .access = options->access,
         .streaming = options->streaming,
         .retry = options->retry,
-        .http = http_client_new(MOST_CONNECTIONS),
+        .http = http_client_new(MAX_CONNECTIONS),
     };
     table->warehouse.name = arena_string(&table->arena, view_of(options->where));
     pthread_mutex_init(&table->lock, NULL);
 
     enum status status = read_options(table, options, err);
     if (status == STATUS_OK)
-        status = bigquery_establish(table, options, err);
+        status = bigquery_open_or_create(table, options, err);
     if (status != STATUS_OK) {
         error_prefix(err, "cannot open table '%s'", options->where);
         bigquery_close(&table->warehouse);

@@ -14,17 +14,18 @@ json_t *job_to_json(const struct bigquery *table, const char *id, json_t *config
 }
 
 enum status job_submit(struct bigquery *table, const char *id, json_t *configuration,
-                       struct answer *answer, struct error *err)
+                       struct rest_answer *answer, struct error *err)
 {
     char *path = xasprintf(REST_ROOT "/projects/%s/jobs", table->project);
     json_t *job = job_to_json(table, id, configuration);
-    enum status status = rest_call(table, &(struct call){"POST", path, .json = job}, answer, err);
+    enum status status =
+        rest_call(table, &(struct rest_request){"POST", path, .json = job}, answer, err);
     json_decref(job);
     free(path);
     return answer->code == 409 ? STATUS_OK : status;
 }
 
-enum status job_fetch(struct bigquery *table, const char *id, struct answer *answer,
+enum status job_fetch(struct bigquery *table, const char *id, struct rest_answer *answer,
                       struct error *err)
 {
     struct buf path = BUF_INIT;
@@ -32,7 +33,7 @@ enum status job_fetch(struct bigquery *table, const char *id, struct answer *ans
     buf_add_url_escaped(&path, view_of(id));
     buf_add_parameter(&path, "location", table->location);
     enum status status =
-        rest_call(table, &(struct call){"GET", .path = buf_string(&path)}, answer, err);
+        rest_call(table, &(struct rest_request){"GET", .path = buf_string(&path)}, answer, err);
     if (status == STATUS_SETUP && answer->code == 403)
         error_hint(err,
                    "if another account began that job, grant bigquery.jobs.get on the project");
@@ -40,7 +41,7 @@ enum status job_fetch(struct bigquery *table, const char *id, struct answer *ans
     return status;
 }
 
-enum status job_await(struct bigquery *table, const char *id, struct answer *answer,
+enum status job_await(struct bigquery *table, const char *id, struct rest_answer *answer,
                       struct error *err)
 {
     struct retry absences = {.policy = table->retry};

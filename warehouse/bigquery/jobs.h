@@ -7,11 +7,11 @@
 json_t *job_to_json(const struct bigquery *table, const char *id, json_t *configuration);
 /* Makes the job, unless there is one of that id. Takes `configuration`. */
 MUST_CHECK enum status job_submit(struct bigquery *table, const char *id, json_t *configuration,
-                                  struct answer *answer, struct error *err);
-MUST_CHECK enum status job_fetch(struct bigquery *table, const char *id, struct answer *answer,
+                                  struct rest_answer *answer, struct error *err);
+MUST_CHECK enum status job_fetch(struct bigquery *table, const char *id, struct rest_answer *answer,
                                  struct error *err);
 /* Fetches the job until it has ended, well or not. */
-MUST_CHECK enum status job_await(struct bigquery *table, const char *id, struct answer *answer,
+MUST_CHECK enum status job_await(struct bigquery *table, const char *id, struct rest_answer *answer,
                                  struct error *err);
 
 bool job_has_ended(const json_t *job);

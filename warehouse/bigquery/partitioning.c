@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_CLUSTERING_COLUMNS = 4 };
+enum { MAX_CLUSTERING_COLUMNS = 4 };
 
 static const char *const periods[] = {
     [TRANSFORM_YEAR] = "YEAR",
@@ -98,11 +98,11 @@ static enum status parse_clustering(const char *text, const struct field *column
     enum status status = partition_spec_parse(&arena, text, columns, &spec, err);
     for (size_t i = 0; status == STATUS_OK && i < spec.count; i++) {
         const struct partition_field *field = &spec.fields[i];
-        if (i == MOST_CLUSTERING_COLUMNS || field->transform != TRANSFORM_IDENTITY ||
+        if (i == MAX_CLUSTERING_COLUMNS || field->transform != TRANSFORM_IDENTITY ||
             type_is_real(field_at(columns, view_of(field->source))->type))
             status = fail(err, STATUS_USAGE,
                           "BigQuery clusters on up to %d columns, without transforms or floats",
-                          MOST_CLUSTERING_COLUMNS);
+                          MAX_CLUSTERING_COLUMNS);
         json_array_append_new(names, json_string(field->source));
     }
     if (json_array_size(names))
@@ -118,7 +118,7 @@ static json_t *describe_clustering(const json_t *resource)
     return names ? json_deep_copy(names) : json_array();
 }
 
-const struct arrangement bigquery_partitioning = {"--partition-by", "day(load_tstamp)",
-                                                  parse_partitioning, describe_partitioning};
-const struct arrangement bigquery_clustering = {"--cluster-by", "event_name", parse_clustering,
-                                                describe_clustering};
+const struct layout_option bigquery_partitioning = {"--partition-by", "day(load_tstamp)",
+                                                    parse_partitioning, describe_partitioning};
+const struct layout_option bigquery_clustering = {"--cluster-by", "event_name", parse_clustering,
+                                                  describe_clustering};

@@ -6,7 +6,7 @@
 
 #include <jansson.h>
 
-struct arrangement {
+struct layout_option {
     const char *option;
     const char *preset;
     /* Adds what `text` says to a table's resource. Fails with STATUS_USAGE. */
@@ -16,5 +16,5 @@ struct arrangement {
     json_t *(*describe)(const json_t *resource);
 };
 
-extern const struct arrangement bigquery_partitioning, bigquery_clustering;
+extern const struct layout_option bigquery_partitioning, bigquery_clustering;
 #endif

@@ -20,7 +20,7 @@ static bool read_page(const json_t *page, const json_t *fields, row_reader *read
 }
 
 /* Replaces `answer` with the page that follows it, from `path`. */
-static enum status turn_page(struct bigquery *table, const char *path, struct answer *answer,
+static enum status turn_page(struct bigquery *table, const char *path, struct rest_answer *answer,
                              struct error *err)
 {
     struct buf next = BUF_INIT;
@@ -28,22 +28,22 @@ static enum status turn_page(struct bigquery *table, const char *path, struct an
     buf_add_parameter(&next, "formatOptions.useInt64Timestamp", "true");
     buf_add_parameter(&next, "pageToken", member_text(answer->json, "pageToken"));
     enum status status =
-        rest_call(table, &(struct call){"GET", .path = buf_string(&next)}, answer, err);
+        rest_call(table, &(struct rest_request){"GET", .path = buf_string(&next)}, answer, err);
     buf_release(&next);
     return status;
 }
 
 /* Leaves the answer to jobs.query in `answer`, and waits until its job has ended. Sets `*failed`
  * if BigQuery has said that the request or its job failed. */
-static enum status try_query(struct bigquery *table, const struct call *call, struct answer *answer,
-                             bool *failed, struct error *err)
+static enum status try_query(struct bigquery *table, const struct rest_request *call,
+                             struct rest_answer *answer, bool *failed, struct error *err)
 {
     enum status status = rest_attempt(table, call, answer, err);
     *failed = *answer_reason(answer);
     if (status != STATUS_OK || is_complete(answer->json))
         return status;
     /* An error from jobs.getQueryResults would not tell whether the job or the poll had failed. */
-    struct answer job = {0};
+    struct rest_answer job = {0};
     const char *id = member_text(json_object_get(answer->json, "jobReference"), "jobId");
     status = job_await(table, id, &job, err);
     if (status == STATUS_OK) {
@@ -57,7 +57,7 @@ static enum status try_query(struct bigquery *table, const struct call *call, st
 /* BigQuery answers a repeated requestId with the first outcome. That spares a second job when an
  * answer is lost, but a job that failed can only run again under a new id. */
 static enum status run_query(struct bigquery *table, const char *path, const char *sql,
-                             struct answer *answer, struct error *err)
+                             struct rest_answer *answer, struct error *err)
 {
     json_t *request = xcheck(json_pack("{ss sb ss* s{sb}}", "query", sql, "useLegacySql", false,
                                        "location", *table->location ? table->location : NULL,
@@ -68,8 +68,8 @@ static enum status run_query(struct bigquery *table, const char *path, const cha
     do {
         if (needs_id)
             json_object_set_new(request, "requestId", json_string(uuid_random().text));
-        status =
-            try_query(table, &(struct call){"POST", path, .json = request}, answer, &needs_id, err);
+        status = try_query(table, &(struct rest_request){"POST", path, .json = request}, answer,
+                           &needs_id, err);
     } while (rest_retry_again(table, &retry, answer, status, err));
     json_decref(request);
     return status;
@@ -79,7 +79,7 @@ enum status bigquery_query(struct bigquery *table, const char *sql, row_reader *
                            struct error *err)
 {
     struct buf path = BUF_INIT;
-    struct answer answer = {0};
+    struct rest_answer answer = {0};
     buf_printf(&path, REST_ROOT "/projects/%s/queries", table->project);
     enum status status = run_query(table, buf_string(&path), sql, &answer, err);
 
@@ -105,7 +105,7 @@ enum status bigquery_list(struct bigquery *table, const json_t *fields, const ch
                           int64_t limit, row_reader *read, void *context, struct error *err)
 {
     struct buf path = BUF_INIT;
-    struct answer answer = {0};
+    struct rest_answer answer = {0};
     buf_printf(&path, "%s/data", table->address.url);
     if (limit > 0)
         buf_printf(&path, "?maxResults=%d", (int)MIN(limit, INT32_MAX));

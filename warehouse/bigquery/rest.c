@@ -6,15 +6,15 @@
 #define TIMEOUT MICROS_PER_MINUTE
 /* Rate limits count over ten seconds, and several instances may be sharing one. */
 #define RATE_LIMIT_PATIENCE MICROS_PER_MINUTE
-#define RATE_LIMIT_LEAST_DELAY (250 * MICROS_PER_MILLI)
+#define RATE_LIMIT_MIN_DELAY (250 * MICROS_PER_MILLI)
 
 enum { MAX_ANSWER_BYTES = 256 << 20, SLOWEST_BYTES_PER_SECOND = 50000 };
 
-void answer_release(struct answer *answer)
+void answer_release(struct rest_answer *answer)
 {
     json_decref(answer->json);
     buf_release(&answer->headers);
-    *answer = (struct answer){0};
+    *answer = (struct rest_answer){0};
 }
 
 void buf_add_parameter(struct buf *path, const char *name, const char *value)
@@ -56,19 +56,20 @@ enum status rest_failure(const json_t *error, enum status otherwise, struct erro
     return otherwise;
 }
 
-static const json_t *error_of(const struct answer *answer)
+static const json_t *error_of(const struct rest_answer *answer)
 {
     const json_t *error = json_object_get(answer->json, "error");
     const json_t *first = json_array_get(json_object_get(error, "errors"), 0);
     return first ? first : error;
 }
 
-const char *answer_reason(const struct answer *answer)
+const char *answer_reason(const struct rest_answer *answer)
 {
     return member_text(error_of(answer), "reason");
 }
 
-static enum status judge(const struct call *call, const struct answer *answer, struct error *err)
+static enum status judge(const struct rest_request *call, const struct rest_answer *answer,
+                         struct error *err)
 {
     long code = answer->code;
     bool is_upload = view_starts(view_of(call->path), VIEW("/upload/"));
@@ -88,8 +89,8 @@ static enum status judge(const struct call *call, const struct answer *answer, s
 }
 
 /* `token` is empty for an endpoint that takes none. */
-static enum status exchange(struct bigquery *table, const struct call *call, struct view token,
-                            struct answer *answer, struct error *err)
+static enum status exchange(struct bigquery *table, const struct rest_request *call,
+                            struct view token, struct rest_answer *answer, struct error *err)
 {
     struct arena arena = ARENA_INIT;
     char *text = call->json ? json_text(call->json) : NULL;
@@ -129,8 +130,8 @@ static enum status exchange(struct bigquery *table, const struct call *call, str
     return status;
 }
 
-enum status rest_attempt(struct bigquery *table, const struct call *call, struct answer *answer,
-                         struct error *err)
+enum status rest_attempt(struct bigquery *table, const struct rest_request *call,
+                         struct rest_answer *answer, struct error *err)
 {
     bool secure = endpoint_is_secure(table->options.endpoint);
     struct buf token = BUF_INIT;
@@ -150,12 +151,12 @@ enum status rest_attempt(struct bigquery *table, const struct call *call, struct
 }
 
 bool rest_retry_again(const struct bigquery *table, struct rest_retry *retry,
-                      const struct answer *answer, enum status status, const struct error *err)
+                      const struct rest_answer *answer, enum status status, const struct error *err)
 {
     if (!retry->patient_until) {
         retry->faults.policy = retry->limits.policy = table->retry;
         retry->limits.policy.attempts = INT32_MAX;
-        retry->limits.policy.delay_micros = MAX(table->retry.delay_micros, RATE_LIMIT_LEAST_DELAY);
+        retry->limits.policy.delay_micros = MAX(table->retry.delay_micros, RATE_LIMIT_MIN_DELAY);
         retry->patient_until = clock_monotonic() + RATE_LIMIT_PATIENCE;
     }
     if (answer->code == 429 || !strcmp(answer_reason(answer), "rateLimitExceeded"))
@@ -163,8 +164,8 @@ bool rest_retry_again(const struct bigquery *table, struct rest_retry *retry,
     return retry_again(&retry->faults, status, err);
 }
 
-enum status rest_call(struct bigquery *table, const struct call *call, struct answer *answer,
-                      struct error *err)
+enum status rest_call(struct bigquery *table, const struct rest_request *call,
+                      struct rest_answer *answer, struct error *err)
 {
     struct rest_retry retry = {0};
     enum status status;

@@ -4,7 +4,7 @@
 #include "warehouse/bigquery/schema.h"
 
 /* Each lost race is another writer's success, so this many are not to be expected. */
-enum { MOST_RACES = 20 };
+enum { MAX_RACES = 20 };
 /* BigQuery takes 10,000. From here on a refusal is likely enough to ask for each column in turn. */
 enum { NEARLY_FULL = 9000 };
 
@@ -36,9 +36,9 @@ static enum status refresh(struct bigquery *table, struct error *err)
 {
     if (table->access == TABLE_PREVIEW && table->warehouse.created)
         return STATUS_OK;
-    struct answer answer = {0};
+    struct rest_answer answer = {0};
     enum status status =
-        rest_call(table, &(struct call){"GET", .path = table->address.url}, &answer, err);
+        rest_call(table, &(struct rest_request){"GET", .path = table->address.url}, &answer, err);
     if (status == STATUS_OK)
         bigquery_adopt(table, answer.json);
     else
@@ -97,7 +97,7 @@ static void adopt_patched(struct bigquery *table, json_t *resource, const struct
 }
 
 /* BigQuery has no reason code for it. */
-static bool is_column_cap(const struct answer *answer, const struct error *err)
+static bool is_column_cap(const struct rest_answer *answer, const struct error *err)
 {
     return answer->code == 400 &&
            (strcasestr(err->text, "too many columns") || strcasestr(err->text, "too many fields") ||
@@ -139,9 +139,10 @@ static enum status patch(struct bigquery *table, const struct field *merged, boo
     bigquery_schema_extend(resource_fields(body), table->columns, merged);
 
     char *condition = xasprintf("If-Match: %s", member_text(table->resource, "etag"));
-    struct answer answer = {0};
+    struct rest_answer answer = {0};
     enum status status = rest_call(
-        table, &(struct call){"PATCH", table->address.url, condition, .json = body}, &answer, err);
+        table, &(struct rest_request){"PATCH", table->address.url, condition, .json = body},
+        &answer, err);
     *stale = answer.code == 412;
     if (status == STATUS_OK) {
         adopt_patched(table, answer.json, merged);
@@ -170,7 +171,7 @@ static enum status fail_clash(const struct field_clash *clash, struct error *err
 /* If the answer to a PATCH is lost, its repeat is stale, and the table then needs no change. */
 static enum status alter(struct bigquery *table, const struct field *wanted, struct error *err)
 {
-    for (int races = 0; races < MOST_RACES; races++) {
+    for (int races = 0; races < MAX_RACES; races++) {
         struct arena scratch = ARENA_INIT;
         struct field_clash clash;
         const struct field *merged = field_merge(&scratch, table->columns, wanted, &clash);

@@ -3,7 +3,7 @@
 #ifndef WAREHOUSE_BIGQUERY_TABLE_H
 #define WAREHOUSE_BIGQUERY_TABLE_H
 #include "base/uuid.h"
-#include "storage/google/credentials.h"
+#include "net/google/credentials.h"
 #include "warehouse/warehouse.h"
 
 #include <pthread.h>
@@ -68,7 +68,7 @@ static inline json_t *resource_fields(const json_t *resource)
     return json_object_get(json_object_get(resource, "schema"), "fields");
 }
 
-struct answer;
+struct rest_answer;
 
 /* That of the table `name`, which is borrowed, in the same dataset. */
 struct address bigquery_address(const struct bigquery *table, struct arena *arena,
@@ -76,15 +76,17 @@ struct address bigquery_address(const struct bigquery *table, struct arena *aren
 /* Creates the table at `address` from `resource`, which it takes, unless there is one. Leaves it
  * in `answer`. */
 MUST_CHECK enum status bigquery_create(struct bigquery *table, const struct address *address,
-                                       json_t *resource, struct answer *answer, struct error *err);
+                                       json_t *resource, struct rest_answer *answer,
+                                       struct error *err);
 /* What the warehouse's `identity` is while the table has this resource. */
 struct uuid bigquery_identity(const struct bigquery *table, const json_t *resource);
 /* A new TableReference. */
 json_t *bigquery_reference(const struct bigquery *table, const struct address *address);
 
 /* While the table is opened: finds or creates it, and checks it against `options`. */
-MUST_CHECK enum status bigquery_establish(struct bigquery *table,
-                                          const struct table_options *options, struct error *err);
+MUST_CHECK enum status bigquery_open_or_create(struct bigquery *table,
+                                               const struct table_options *options,
+                                               struct error *err);
 /* Then, or with the lock held: takes a reference to `resource` as what the table is now. */
 void bigquery_adopt(struct bigquery *table, json_t *resource);
 

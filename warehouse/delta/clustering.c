@@ -41,7 +41,7 @@ struct partition_spec delta_clustering_read(struct arena *arena, const struct sn
     return (struct partition_spec){keys, count};
 }
 
-static enum status check_key(const struct partition_field *key, const struct layout *layout,
+static enum status check_key(const struct partition_field *key, const struct delta_layout *layout,
                              const json_t *properties, struct error *err)
 {
     enum type type = field_at(layout->columns, view_of(key->source))->type;
@@ -58,8 +58,9 @@ static enum status check_key(const struct partition_field *key, const struct lay
     return STATUS_USAGE;
 }
 
-enum status delta_clustering_check(const struct partition_spec *keys, const struct layout *layout,
-                                   const json_t *properties, struct error *err)
+enum status delta_clustering_check(const struct partition_spec *keys,
+                                   const struct delta_layout *layout, const json_t *properties,
+                                   struct error *err)
 {
     if (keys->count > MAX_KEYS)
         return fail(err, STATUS_USAGE, "Delta clusters by at most %d columns", MAX_KEYS);

@@ -8,8 +8,8 @@ struct partition_spec delta_clustering_read(struct arena *arena, const struct sn
                                             const struct field *columns);
 /* STATUS_USAGE if Delta cannot cluster such a table by `keys`. */
 MUST_CHECK enum status delta_clustering_check(const struct partition_spec *keys,
-                                              const struct layout *layout, const json_t *properties,
-                                              struct error *err);
+                                              const struct delta_layout *layout,
+                                              const json_t *properties, struct error *err);
 /* Appends the action that sets the keys, and makes `*protocol` one that allows it. */
 void delta_clustering_set(const struct partition_spec *keys, const struct field *columns,
                           json_t **protocol, json_t *actions);

@@ -65,5 +65,5 @@ enum status delta_open(struct store *store, const struct table_options *options,
     table->snapshot = SNAPSHOT_INIT;
     lake_init(&table->lake, &format, store, options);
     lake_lock(table);
-    return lake_opened(&table->lake, delta_establish(table, options, err), out, err);
+    return lake_opened(&table->lake, delta_open_or_create(table, options, err), out, err);
 }

@@ -9,7 +9,7 @@
 struct gatherer {
     const struct lake *lake;
     const struct file_query *query;
-    struct layout layout;
+    struct delta_layout layout;
     struct live_files *out;
     struct arena scratch;
 };
@@ -24,7 +24,7 @@ static struct value_range range_of_day(int64_t day)
 static struct value_range range_of(struct gatherer *gatherer, const struct live_file *file,
                                    const struct node *statistics, const char *path)
 {
-    const struct layout *layout = &gatherer->layout;
+    const struct delta_layout *layout = &gatherer->layout;
     struct value_range range =
         delta_statistics_range(&gatherer->out->arena, statistics, layout->columns, path);
     for (size_t i = 0; i < layout->spec.count; i++) {
@@ -42,7 +42,7 @@ static struct value_range range_of(struct gatherer *gatherer, const struct live_
 static enum status read_partition(struct gatherer *gatherer, const json_t *add,
                                   struct live_file *file, struct error *err)
 {
-    const struct layout *layout = &gatherer->layout;
+    const struct delta_layout *layout = &gatherer->layout;
     struct arena *arena = &gatherer->out->arena;
     struct cell *values;
     enum status status = delta_partition_parse(arena, layout, add, &values, err);

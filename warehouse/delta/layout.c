@@ -63,7 +63,7 @@ static struct partition_field field_of(struct arena *arena, const json_t *schema
 }
 
 static enum status read_partitions(struct arena *arena, const json_t *schema, const json_t *names,
-                                   struct layout *layout, struct error *err)
+                                   struct delta_layout *layout, struct error *err)
 {
     size_t count = json_array_size(names);
     struct partition_field *fields = arena_new(arena, struct partition_field, count);
@@ -92,7 +92,7 @@ static enum status read_partitions(struct arena *arena, const json_t *schema, co
 }
 
 static enum status check_rules(const struct snapshot *snapshot, const json_t *schema,
-                               const struct layout *layout, struct error *err)
+                               const struct delta_layout *layout, struct error *err)
 {
     const char *key;
     const json_t *value;
@@ -115,7 +115,7 @@ static enum status check_rules(const struct snapshot *snapshot, const json_t *sc
 }
 
 enum status delta_layout_read(struct arena *arena, const struct snapshot *snapshot, bool writes,
-                              struct layout *out, struct error *err)
+                              struct delta_layout *out, struct error *err)
 {
     const char *provider = member_text(json_object_get(snapshot->metadata, "format"), "provider");
     if (strcasecmp(provider, "parquet") != 0)
@@ -145,7 +145,7 @@ bool delta_specs_are_equal(const struct partition_spec *a, const struct partitio
     return equal;
 }
 
-bool delta_layouts_split_alike(const struct layout *a, const struct layout *b)
+bool delta_layouts_split_alike(const struct delta_layout *a, const struct delta_layout *b)
 {
     bool alike = delta_specs_are_equal(&a->spec, &b->spec);
     for (size_t i = 0; alike && i < a->spec.count; i++)
@@ -186,7 +186,7 @@ void delta_layout_mark_days(json_t *schema, const struct partition_spec *spec, c
                                     json_string(spec->fields[i].source));
 }
 
-json_t *delta_partition_to_json(const struct layout *layout, const struct cell *values)
+json_t *delta_partition_to_json(const struct delta_layout *layout, const struct cell *values)
 {
     json_t *json = json_object();
     struct buf text = BUF_INIT;
@@ -200,7 +200,7 @@ json_t *delta_partition_to_json(const struct layout *layout, const struct cell *
     return json;
 }
 
-enum status delta_partition_parse(struct arena *arena, const struct layout *layout,
+enum status delta_partition_parse(struct arena *arena, const struct delta_layout *layout,
                                   const json_t *add, struct cell **out, struct error *err)
 {
     struct cell *values = *out = arena_new(arena, struct cell, layout->spec.count);
@@ -217,7 +217,7 @@ enum status delta_partition_parse(struct arena *arena, const struct layout *layo
     return STATUS_OK;
 }
 
-struct view delta_partition_key(struct arena *arena, const struct layout *layout,
+struct view delta_partition_key(struct arena *arena, const struct delta_layout *layout,
                                 const struct cell *values)
 {
     struct buf text = BUF_INIT;

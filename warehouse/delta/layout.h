@@ -9,7 +9,7 @@
 
 #define PROPERTY_LAST_COLUMN_ID "delta.columnMapping.maxColumnId"
 
-struct layout {
+struct delta_layout {
     const struct field *columns; /* The root struct. */
     bool is_mapped;
     struct partition_spec spec;
@@ -24,10 +24,10 @@ json_t *delta_schema_of(const struct snapshot *snapshot);
 
 /* Fails if Firn cannot read such a table or, with `writes`, write to it. */
 MUST_CHECK enum status delta_layout_read(struct arena *arena, const struct snapshot *snapshot,
-                                         bool writes, struct layout *out, struct error *err);
+                                         bool writes, struct delta_layout *out, struct error *err);
 bool delta_specs_are_equal(const struct partition_spec *a, const struct partition_spec *b);
 /* Whether a partition of one is a partition of the other. */
-bool delta_layouts_split_alike(const struct layout *a, const struct layout *b);
+bool delta_layouts_split_alike(const struct delta_layout *a, const struct delta_layout *b);
 
 /* For a new table: gives `*columns` what `spec` needs, and appends the partition columns' names. */
 MUST_CHECK enum status delta_layout_plan(struct arena *arena, const struct partition_spec *spec,
@@ -37,11 +37,11 @@ MUST_CHECK enum status delta_layout_plan(struct arena *arena, const struct parti
 void delta_layout_mark_days(json_t *schema, const struct partition_spec *spec, const json_t *names);
 
 /* An add's partitionValues, from one value for each field of the spec. */
-json_t *delta_partition_to_json(const struct layout *layout, const struct cell *values);
-MUST_CHECK enum status delta_partition_parse(struct arena *arena, const struct layout *layout,
+json_t *delta_partition_to_json(const struct delta_layout *layout, const struct cell *values);
+MUST_CHECK enum status delta_partition_parse(struct arena *arena, const struct delta_layout *layout,
                                              const json_t *add, struct cell **out,
                                              struct error *err);
 /* Equal for equal values, however an engine has spelt them. */
-struct view delta_partition_key(struct arena *arena, const struct layout *layout,
+struct view delta_partition_key(struct arena *arena, const struct delta_layout *layout,
                                 const struct cell *values);
 #endif

@@ -153,7 +153,7 @@ static void *keep_log(void *context)
         int64_t age =
             delta_property_interval(properties, "delta.logRetentionDuration", 30 * MICROS_PER_DAY);
         doing = "clean up the log";
-        status = clean_up(keeper->store, clock_now() - MAX(age, keeper->least_age),
+        status = clean_up(keeper->store, clock_now() - MAX(age, keeper->min_age),
                           delta_protected_before(snapshot->protocol, properties), &err);
     }
     if (status != STATUS_OK && status != STATUS_CONFLICT)
@@ -174,8 +174,8 @@ static bool may_write(struct log_keeper *keeper, const json_t *properties)
     return false;
 }
 
-void delta_keeper_tend(struct log_keeper *keeper, struct store *store, struct snapshot *newest,
-                       int64_t least_age)
+void delta_checkpoint_if_due(struct log_keeper *keeper, struct store *store,
+                             struct snapshot *newest, int64_t min_age)
 {
     if (keeper->is_started) {
         if (pthread_tryjoin_np(keeper->thread, NULL) != 0)
@@ -192,7 +192,7 @@ void delta_keeper_tend(struct log_keeper *keeper, struct store *store, struct sn
     delta_snapshot_release(&keeper->snapshot);
     keeper->store = store;
     keeper->version = newest->version;
-    keeper->least_age = least_age;
+    keeper->min_age = min_age;
     keeper->is_started = pthread_create(&keeper->thread, NULL, keep_log, keeper) == 0;
 }
 

@@ -11,14 +11,14 @@ struct log_keeper {
     bool is_started, has_warned;
     /* These are the thread's, from its start until it is joined. */
     struct store *store;
-    int64_t version, least_age;
+    int64_t version, min_age;
     struct snapshot snapshot;
 };
 
 /* After a commit: tells `newest` of the checkpoint last made, and starts on the next if that is
- * due. Nothing younger than `least_age` is deleted, whatever the table's properties say. */
-void delta_keeper_tend(struct log_keeper *keeper, struct store *store, struct snapshot *newest,
-                       int64_t least_age);
+ * due. Nothing younger than `min_age` is deleted, whatever the table's properties say. */
+void delta_checkpoint_if_due(struct log_keeper *keeper, struct store *store,
+                             struct snapshot *newest, int64_t min_age);
 /* Waits for the thread. */
 void delta_keeper_release(struct log_keeper *keeper);
 /* The number of commits from one checkpoint to the next. */

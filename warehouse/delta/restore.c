@@ -48,7 +48,7 @@ static enum status bring_back(void *context, json_t *action, struct error *err)
 static enum status check_fits(struct delta *table, const struct snapshot *then, struct arena *arena,
                               struct error *err)
 {
-    struct layout layout;
+    struct delta_layout layout;
     enum status status = delta_layout_read(arena, then, false, &layout, err);
     if (status != STATUS_OK || (delta_layouts_split_alike(&layout, &table->layout) &&
                                 delta_schema_holds(table->layout.columns, layout.columns)))

@@ -53,14 +53,14 @@ static bool is_listed(const char *list, const char *path)
     return found;
 }
 
-static void declare(struct buf *list, const struct layout *layout, const char *path)
+static void declare(struct buf *list, const struct delta_layout *layout, const char *path)
 {
     const struct field *leaf = field_at(layout->columns, view_of(path));
     if (leaf && !leaf->is_unstored && !is_listed(buf_string(list), path))
         buf_printf(list, "%s%s", list->len ? "," : "", path);
 }
 
-void delta_statistics_declare(json_t *properties, const struct layout *layout,
+void delta_statistics_declare(json_t *properties, const struct delta_layout *layout,
                               const struct partition_spec *clustering)
 {
     if (json_object_get(properties, PROPERTY_COUNT) &&
@@ -88,7 +88,8 @@ static bool is_declared(const json_t *properties, const char *path, int64_t plac
     return count < 0 || place < count;
 }
 
-bool delta_statistics_cover(const json_t *properties, const struct layout *layout, const char *path)
+bool delta_statistics_cover(const json_t *properties, const struct delta_layout *layout,
+                            const char *path)
 {
     const struct field *column = field_at(layout->columns, (struct view){path, strcspn(path, ".")});
     int64_t place = 0;
@@ -215,7 +216,7 @@ static void collect(struct collector *collector, const struct field *parent,
     }
 }
 
-json_t *delta_statistics_of(const json_t *properties, const struct layout *layout,
+json_t *delta_statistics_of(const json_t *properties, const struct delta_layout *layout,
                             const struct partition_spec *clustering, const struct data_file *file)
 {
     static const char *const names[SECTIONS] = {"minValues", "maxValues", "nullCount"};

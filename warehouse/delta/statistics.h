@@ -10,13 +10,13 @@
 #include "warehouse/lake/live_file.h"
 
 /* For a new table: adds to the columns that `properties` declare, if any, those that Firn needs. */
-void delta_statistics_declare(json_t *properties, const struct layout *layout,
+void delta_statistics_declare(json_t *properties, const struct delta_layout *layout,
                               const struct partition_spec *clustering);
 /* Whether every writer gives statistics to the leaf at this dotted path. */
-bool delta_statistics_cover(const json_t *properties, const struct layout *layout,
+bool delta_statistics_cover(const json_t *properties, const struct delta_layout *layout,
                             const char *path);
 /* The `stats` of an add. */
-json_t *delta_statistics_of(const json_t *properties, const struct layout *layout,
+json_t *delta_statistics_of(const json_t *properties, const struct delta_layout *layout,
                             const struct partition_spec *clustering, const struct data_file *file);
 
 /* NULL if the add or remove has none that can be read. */

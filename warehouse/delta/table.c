@@ -14,7 +14,7 @@ static void replace(json_t **kept, json_t *value)
     *kept = value;
 }
 
-static enum status check_successor(const struct delta *table, const struct layout *next,
+static enum status check_successor(const struct delta *table, const struct delta_layout *next,
                                    struct error *err)
 {
     if (strcmp(member_text(table->layout_metadata, "id"),
@@ -36,7 +36,7 @@ static enum status update_layout(struct delta *table, struct error *err)
         return STATUS_OK;
 
     struct arena arena = ARENA_INIT;
-    struct layout next;
+    struct delta_layout next;
     enum status status =
         delta_layout_read(&arena, snapshot, lake->access != TABLE_READ, &next, err);
     if (status == STATUS_OK && table->layout_metadata)
@@ -236,7 +236,8 @@ enum status delta_try_encoded(struct delta *table, const json_t *actions, struct
     if (status == STATUS_OK)
         status = delta_adopt(table, actions, err);
     if (status == STATUS_OK)
-        delta_keeper_tend(&table->keeper, lake->store, &table->snapshot, lake_max_write_age(lake));
+        delta_checkpoint_if_due(&table->keeper, lake->store, &table->snapshot,
+                                lake_max_write_age(lake));
     *unsure = *unsure || (status != STATUS_OK && status != STATUS_CONFLICT);
     return status;
 }

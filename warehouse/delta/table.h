@@ -16,7 +16,7 @@ struct delta {
     bool knows_row_marks;
 
     /* The layout, and the actions that it was read from. */
-    struct layout layout;
+    struct delta_layout layout;
     struct arena layout_arena;
     json_t *layout_protocol, *layout_metadata;
 
@@ -25,8 +25,8 @@ struct delta {
 };
 
 /* Loads the table, or creates it if `options` allow that, and checks it against them. */
-MUST_CHECK enum status delta_establish(struct delta *table, const struct table_options *options,
-                                       struct error *err);
+MUST_CHECK enum status delta_open_or_create(struct delta *table,
+                                            const struct table_options *options, struct error *err);
 /* Moves on to the version that `actions` make. */
 MUST_CHECK enum status delta_adopt(struct delta *table, const json_t *actions, struct error *err);
 

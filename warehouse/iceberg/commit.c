@@ -65,10 +65,10 @@ static enum status write_added(struct iceberg *table, const struct proposal *pro
     enum status status = metrics_modes_choose(table->metadata, table->lake.columns, &modes, err);
     if (status == STATUS_OK && proposal->added->count)
         status = manifest_writer_open(&writer, table->spec_id, err);
-    pending->added = (struct tally){0};
+    pending->added = (struct snapshot_totals){0};
     for (size_t i = 0; status == STATUS_OK && i < proposal->added->count; i++) {
         const struct data_file *file = proposal->added->items[i];
-        struct entry entry = {
+        struct manifest_entry entry = {
             .status = ENTRY_ADDED,
             .snapshot_id = proposal->id,
             .sequence = SEQUENCE_NONE,
@@ -77,7 +77,7 @@ static enum status write_added(struct iceberg *table, const struct proposal *pro
             .partition = file->partition_values,
         };
         metrics_store(&modes, file, entry.file);
-        tally_add(&pending->added, entry.file);
+        totals_add(&pending->added, entry.file);
         status = manifest_writer_add(&writer, &entry, err);
         json_decref(entry.file);
     }
@@ -92,29 +92,30 @@ static enum status write_added(struct iceberg *table, const struct proposal *pro
 }
 
 struct comparison {
-    struct map paths;   /* Of one snapshot's files. */
-    struct tally other; /* The files of another that are not among them. */
+    struct map paths;             /* Of one snapshot's files. */
+    struct snapshot_totals other; /* The files of another that are not among them. */
 };
 
-static enum status note_path(void *comparison, const struct entry *entry, struct error *err)
+static enum status note_path(void *comparison, const struct manifest_entry *entry,
+                             struct error *err)
 {
     (void)err;
     map_put(&((struct comparison *)comparison)->paths, view_of(entry->path), comparison);
     return STATUS_OK;
 }
 
-static enum status count_other(void *context, const struct entry *entry, struct error *err)
+static enum status count_other(void *context, const struct manifest_entry *entry, struct error *err)
 {
     (void)err;
     struct comparison *comparison = context;
     if (!map_get(&comparison->paths, view_of(entry->path)))
-        tally_add(&comparison->other, entry->file);
+        totals_add(&comparison->other, entry->file);
     return STATUS_OK;
 }
 
 /* Counts the files that `snapshot` has and `without` lacks. */
 static enum status subtract(struct iceberg *table, const json_t *snapshot, const json_t *without,
-                            struct tally *out, struct error *err)
+                            struct snapshot_totals *out, struct error *err)
 {
     struct comparison comparison = {0};
     enum status status = table_all_entries(table, without, note_path, &comparison, err);
@@ -129,7 +130,7 @@ static enum status note_restored(struct iceberg *table, const json_t *restored, 
                                  struct error *err)
 {
     const json_t *current = metadata_current_snapshot(table->metadata);
-    struct tally added, removed;
+    struct snapshot_totals added, removed;
     enum status status = subtract(table, restored, current, &added, err);
     if (status == STATUS_OK)
         status = subtract(table, current, restored, &removed, err);
@@ -208,7 +209,7 @@ static bool moves_offsets(const struct lake *lake, const struct proposal *propos
 static enum status build_next(struct iceberg *table, const struct proposal *proposal,
                               const json_t *parent, json_t **next, struct error *err)
 {
-    struct tally removed = {0};
+    struct snapshot_totals removed = {0};
     json_t *manifests = json_array();
     for (size_t i = json_array_size(table->pending.manifests); i--;)
         json_array_append_new(manifests, json_copy(json_array_get(table->pending.manifests, i)));

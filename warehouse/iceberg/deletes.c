@@ -18,8 +18,8 @@ static void add_to_scope(struct map *scopes, struct view key, struct delete_file
     map_put(scopes, key, file);
 }
 
-void deletes_add(struct deletes *deletes, struct delete_file *file, const struct entry *entry,
-                 struct view partition)
+void deletes_add(struct deletes *deletes, struct delete_file *file,
+                 const struct manifest_entry *entry, struct view partition)
 {
     vec_push(deletes, file);
     struct view target = entry->content == CONTENT_POSITIONS ? only_target(entry->file) : VIEW_NONE;
@@ -45,7 +45,7 @@ void deletes_find(const struct deletes *deletes, const struct live_file *file, s
     struct delete_file *scopes[] = {map_get(&deletes->by_path, view_of(file->path)),
                                     map_get(&deletes->by_partition, file->partition),
                                     deletes->everywhere};
-    int64_t sequence = ((const struct origin *)file->entry)->sequence;
+    int64_t sequence = ((const struct file_origin *)file->entry)->sequence;
     out->count = 0;
     for (size_t i = 0; i < ARRAY_LEN(scopes); i++) {
         for (struct delete_file *each = scopes[i]; each; each = each->same_scope) {

@@ -6,7 +6,7 @@
 #include "warehouse/lake/live_file.h"
 
 /* The `entry` of a live file. */
-struct origin {
+struct file_origin {
     const char *manifest_path;
     int64_t sequence;
     int64_t file_sequence;
@@ -15,7 +15,7 @@ struct origin {
 struct delete_file {
     struct deletion deletion;
     const char *path;
-    struct origin origin;
+    struct file_origin origin;
     bool is_needed;                 /* For the owner to use. */
     struct delete_file *same_scope; /* The next that is for the same file, partition or table. */
 };
@@ -28,8 +28,8 @@ struct deletes {
 };
 
 /* `partition` is that of `entry`, as live files have it. */
-void deletes_add(struct deletes *deletes, struct delete_file *file, const struct entry *entry,
-                 struct view partition);
+void deletes_add(struct deletes *deletes, struct delete_file *file,
+                 const struct manifest_entry *entry, struct view partition);
 void deletes_release(struct deletes *deletes);
 
 struct applying {

@@ -24,7 +24,7 @@ static enum status visit_path(struct visit *visit, const char *path, struct erro
     return status;
 }
 
-static enum status visit_entry(void *visit, const struct entry *entry, struct error *err)
+static enum status visit_entry(void *visit, const struct manifest_entry *entry, struct error *err)
 {
     return visit_path(visit, entry->path, err);
 }
@@ -65,7 +65,7 @@ static bool is_a_head(const json_t *metadata, const json_t *snapshot)
 }
 
 /* Visits the files of the snapshots that are kept, or of those that are not. */
-static enum status visit_part(struct visit *visit, const struct selection *selection,
+static enum status visit_part(struct visit *visit, const struct kept_snapshots *selection,
                               struct error *err)
 {
     const struct version_visitor *visitor = visit->visitor;
@@ -123,7 +123,7 @@ enum status iceberg_visit_versions(struct lake *lake, struct retention retention
                                    struct error *err)
 {
     struct iceberg *table = (struct iceberg *)lake;
-    struct selection selection = select_kept(table, table->metadata, retention);
+    struct kept_snapshots selection = select_kept(table, table->metadata, retention);
     *expired = (int64_t)(selection.snapshots.count - selection.kept.count);
     visitor->marks(visitor->context, lake->marks, true);
     visitor->marks(visitor->context, lake->stored_marks, true);
@@ -147,7 +147,7 @@ enum status iceberg_try_expire(struct lake *lake, struct retention retention, bo
                                struct error *err)
 {
     struct iceberg *table = (struct iceberg *)lake;
-    struct selection selection = select_kept(table, table->metadata, retention);
+    struct kept_snapshots selection = select_kept(table, table->metadata, retention);
     json_t *next = NULL;
     if (selection.kept.count < selection.snapshots.count) {
         next = metadata_next(table->metadata);

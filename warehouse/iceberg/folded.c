@@ -31,7 +31,7 @@ json_t *unfold(const json_t *item)
 /* Drops the items that only the pool refers to. */
 static void sweep_pool(void)
 {
-    enum { LEAST_GROWTH = 1000 };
+    enum { MIN_GROWTH = 1000 };
     struct map used = MAP_INIT;
     json_t *item;
     for (size_t cursor = 0; (item = map_next(&pool.items, &cursor));) {
@@ -43,7 +43,7 @@ static void sweep_pool(void)
     }
     map_release(&pool.items, NULL);
     pool.items = used;
-    pool.sweep_at = used.count + used.count / 4 + LEAST_GROWTH;
+    pool.sweep_at = used.count + used.count / 4 + MIN_GROWTH;
 }
 
 static json_t *folded_new(const struct text_index *index, struct view text)

@@ -25,7 +25,7 @@ struct pruner {
     bool is_started;
     struct store *store;
     int64_t below;
-    struct version newest;
+    struct metadata_version newest;
 };
 
 struct folder_catalog {
@@ -34,7 +34,7 @@ struct folder_catalog {
     bool must_list; /* The versions have a gap, so a search from the hint could stop short. */
 
     /* As last loaded or committed. */
-    struct version version; /* Its number is 0 for no table. */
+    struct metadata_version version; /* Its number is 0 for no table. */
     json_t *metadata;
     uint64_t stored_hash; /* Of its file. */
 
@@ -52,9 +52,10 @@ static enum status read_hint(struct store *store, int64_t *number, struct error 
     return status;
 }
 
-static enum status probe_forward(struct store *store, struct version *version, struct error *err)
+static enum status probe_forward(struct store *store, struct metadata_version *version,
+                                 struct error *err)
 {
-    for (struct version next = *version;; *version = next) {
+    for (struct metadata_version next = *version;; *version = next) {
         bool found;
         next.number++;
         enum status status = version_find(store, &next, &found, err);
@@ -63,11 +64,11 @@ static enum status probe_forward(struct store *store, struct version *version, s
     }
 }
 
-static enum status find_newest(const struct folder_catalog *folder, struct version *out,
+static enum status find_newest(const struct folder_catalog *folder, struct metadata_version *out,
                                struct error *err)
 {
     bool found = false;
-    *out = (struct version){0, folder->version.is_gzipped};
+    *out = (struct metadata_version){0, folder->version.is_gzipped};
     enum status status =
         folder->must_list ? STATUS_OK : read_hint(folder->store, &out->number, err);
     if (status == STATUS_OK && out->number)
@@ -78,8 +79,8 @@ static enum status find_newest(const struct folder_catalog *folder, struct versi
 }
 
 /* Takes over `metadata`. */
-static void remember(struct folder_catalog *folder, struct version version, json_t *metadata,
-                     uint64_t stored_hash)
+static void remember(struct folder_catalog *folder, struct metadata_version version,
+                     json_t *metadata, uint64_t stored_hash)
 {
     json_decref(folder->metadata);
     folder->version = version;
@@ -89,8 +90,9 @@ static void remember(struct folder_catalog *folder, struct version version, json
 
 /* Parsing is most of the cost of a load, and mostly the bytes are those of the last commit. Their
  * name alone would not do: the table may have been made again. */
-static enum status read_version(const struct folder_catalog *folder, struct version version,
-                                struct buf *stored, json_t **out, struct error *err)
+static enum status read_version(const struct folder_catalog *folder,
+                                struct metadata_version version, struct buf *stored, json_t **out,
+                                struct error *err)
 {
     struct version_key key = version_key(version);
     bool found;
@@ -115,7 +117,7 @@ static enum status folder_load(struct catalog *catalog, json_t **out, struct err
 {
     struct folder_catalog *folder = (struct folder_catalog *)catalog;
     struct buf stored = BUF_INIT;
-    struct version version;
+    struct metadata_version version;
     *out = NULL;
     enum status status = find_newest(folder, &version, err);
     if (status == STATUS_OK && version.number)
@@ -140,7 +142,7 @@ static void folder_confirm(struct catalog *catalog)
     struct folder_catalog *folder = (struct folder_catalog *)catalog;
     struct error err = ERROR_INIT;
     enum status status = STATUS_OK;
-    struct version newest = folder->version;
+    struct metadata_version newest = folder->version;
     for (int64_t written = 0; status == STATUS_OK && written < newest.number;) {
         written = newest.number;
         status = write_hint(folder->store, written, &err);
@@ -170,7 +172,7 @@ static enum status folder_visit_stale(struct catalog *catalog, store_visitor *vi
                                       struct error *err)
 {
     const struct folder_catalog *folder = (struct folder_catalog *)catalog;
-    struct versions stale = {0};
+    struct metadata_versions stale = {0};
     enum status status =
         version_list_stale(folder->store, first_logged(folder), folder->version, &stale, err);
     VEC_EACH (version, &stale)
@@ -183,7 +185,7 @@ static void *prune(void *context)
 {
     const struct pruner *pruner = context;
     struct store *store = pruner->store;
-    struct versions stale = {0};
+    struct metadata_versions stale = {0};
     struct error err = ERROR_INIT;
     enum status status = version_find_stale(store, pruner->below, pruner->newest, &stale, &err);
     for (size_t i = 0; status == STATUS_OK && i < stale.count; i++)
@@ -208,7 +210,7 @@ static void prune_if_due(struct folder_catalog *folder)
     pruner->is_started = pthread_create(&pruner->thread, NULL, prune, pruner) == 0;
 }
 
-static void log_base(const json_t *base, struct version version, json_t *next)
+static void log_base(const json_t *base, struct metadata_version version, json_t *next)
 {
     json_t *log = metadata_edit_array(next, "metadata-log");
     json_array_append_new(log, json_pack("{s:O, s:o}", "timestamp-ms",
@@ -223,7 +225,7 @@ static void log_base(const json_t *base, struct version version, json_t *next)
  * has put one in its place, the hint is far ahead. */
 static enum status check_lineage(struct folder_catalog *folder, struct error *err)
 {
-    struct version base = folder->version;
+    struct metadata_version base = folder->version;
     if (!base.number) {
         enum status status = version_list_newest(folder->store, &base, err);
         return status != STATUS_OK || base.number == 1
@@ -237,7 +239,8 @@ static enum status check_lineage(struct folder_catalog *folder, struct error *er
         status = read_hint(folder->store, &hint, err);
     bool was_pruned = !found;
     if (status == STATUS_OK && found && hint > base.number + 1 + log_length(folder->metadata))
-        status = version_find(folder->store, &(struct version){.number = hint}, &was_pruned, err);
+        status = version_find(folder->store, &(struct metadata_version){.number = hint},
+                              &was_pruned, err);
     if (status != STATUS_OK || !was_pruned)
         return status;
     return fail(err, STATUS_RETRY, "'%s' was removed during a commit that builds on it",
@@ -250,7 +253,7 @@ static enum status folder_commit(struct catalog *catalog, const json_t *base, js
     struct folder_catalog *folder = (struct folder_catalog *)catalog;
     /* By the base, so that all who build on it compete for one name. */
     const char *codec = member_text(metadata_properties(base), PROPERTY_METADATA_CODEC);
-    struct version version = {folder->version.number + 1, !strcasecmp(codec, "gzip")};
+    struct metadata_version version = {folder->version.number + 1, !strcasecmp(codec, "gzip")};
     struct buf stored = BUF_INIT;
     if (base)
         log_base(base, folder->version, next);

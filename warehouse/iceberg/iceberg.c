@@ -43,7 +43,7 @@ enum status iceberg_open(struct store *store, const struct table_options *option
     else
         status = rest_catalog_open(options, &table->catalog, err);
     if (status == STATUS_OK)
-        status = table_establish(table, options, err);
+        status = table_open_or_create(table, options, err);
     if (status == STATUS_OK) {
         table->lake.warehouse.identity =
             arena_string(&table->lake.arena, view_of(member_text(table->metadata, "table-uuid")));

@@ -69,7 +69,7 @@ static enum status find_compared(struct listing *listing, const json_t *file,
     return status;
 }
 
-static struct view partition_key(struct listing *listing, const struct entry *entry)
+static struct view partition_key(struct listing *listing, const struct manifest_entry *entry)
 {
     struct buf *key = &listing->scratch;
     key->len = 0;
@@ -85,16 +85,16 @@ static struct view partition_key(struct listing *listing, const struct entry *en
     return buf_view(key);
 }
 
-static struct origin origin_of(struct listing *listing, const struct entry *entry)
+static struct file_origin origin_of(struct listing *listing, const struct manifest_entry *entry)
 {
     const char *path = member_text(entry->manifest, "manifest_path");
     if (!listing->manifest_path || strcmp(listing->manifest_path, path) != 0)
         listing->manifest_path = arena_string(&listing->out->arena, view_of(path));
-    return (struct origin){listing->manifest_path, entry->sequence,
-                           MAX(entry->file_sequence, entry->sequence)};
+    return (struct file_origin){listing->manifest_path, entry->sequence,
+                                MAX(entry->file_sequence, entry->sequence)};
 }
 
-static enum status add_delete_file(struct listing *listing, const struct entry *entry,
+static enum status add_delete_file(struct listing *listing, const struct manifest_entry *entry,
                                    const char *path, const char *key, struct error *err)
 {
     struct delete_file *file = arena_new(&listing->out->arena, struct delete_file, 1);
@@ -112,7 +112,8 @@ static enum status add_delete_file(struct listing *listing, const struct entry *
 }
 
 /* Files that were imported from Hive lack their partition columns. */
-static void add_constants(struct live_files *out, const struct entry *entry, struct live_file *file)
+static void add_constants(struct live_files *out, const struct manifest_entry *entry,
+                          struct live_file *file)
 {
     const struct partitioning *partitioning = entry->partitioning;
     struct file_constant *constants = NULL;
@@ -142,8 +143,8 @@ static bool is_in_use(const struct iceberg *table, int64_t id, int64_t ours,
                           id == member_number(table->metadata, default_key, -1));
 }
 
-static void add_data_file(struct listing *listing, const struct entry *entry, const char *path,
-                          const char *key)
+static void add_data_file(struct listing *listing, const struct manifest_entry *entry,
+                          const char *path, const char *key)
 {
     const struct iceberg *table = listing->table;
     struct arena *arena = &listing->out->arena;
@@ -152,7 +153,7 @@ static void add_data_file(struct listing *listing, const struct entry *entry, co
         ranges[i] = listing->leaves[i]
                         ? metrics_range(arena, entry, listing->leaves[i])
                         : (struct value_range){{.size = CELL_NULL}, {.size = CELL_NULL}, -1};
-    struct origin origin = origin_of(listing, entry);
+    struct file_origin origin = origin_of(listing, entry);
     int64_t order_id = member_number(entry->file, "sort_order_id", 0);
     struct live_file file = {
         .key = key,
@@ -172,7 +173,7 @@ static void add_data_file(struct listing *listing, const struct entry *entry, co
     vec_push(listing->out, file);
 }
 
-static enum status add_file(void *context, const struct entry *entry, struct error *err)
+static enum status add_file(void *context, const struct manifest_entry *entry, struct error *err)
 {
     struct listing *listing = context;
     const char *format = member_text(entry->file, "file_format"), *key;
@@ -209,8 +210,8 @@ static void sort_oldest_first(struct live_files *files)
 {
     VEC(struct place) places = {0};
     VEC_EACH (file, files)
-        vec_push(&places,
-                 (struct place){((const struct origin *)file->entry)->file_sequence, places.count});
+        vec_push(&places, (struct place){((const struct file_origin *)file->entry)->file_sequence,
+                                         places.count});
     vec_sort(&places, by_place);
     struct live_file *unsorted = files->items;
     files->items = NULL;

@@ -57,7 +57,8 @@ struct reading {
     void *context;
 };
 
-static enum status read_partition(struct reading *reading, struct entry *entry, struct error *err)
+static enum status read_partition(struct reading *reading, struct manifest_entry *entry,
+                                  struct error *err)
 {
     const struct partitioning *partitioning = reading->partitioning;
     const json_t *record = json_object_get(entry->file, "partition");
@@ -78,7 +79,7 @@ static enum status visit_record(void *context, json_t *record, struct error *err
 {
     struct reading *reading = context;
     int64_t inherited = member_number(reading->manifest, "sequence_number", 0);
-    struct entry entry = {
+    struct manifest_entry entry = {
         .status = (enum entry_status)member_number(record, "status", -1),
         .snapshot_id = member_number(record, "snapshot_id",
                                      member_number(reading->manifest, "added_snapshot_id", 0)),

@@ -9,7 +9,7 @@ enum content { CONTENT_DATA, CONTENT_POSITIONS, CONTENT_VALUES };
 
 #define SEQUENCE_NONE INT64_C(-1)
 
-struct entry {
+struct manifest_entry {
     enum entry_status status;
     int64_t snapshot_id;
     /* Of the file's rows, which decides what deletes them, and of the file itself. A new file has
@@ -26,7 +26,8 @@ struct entry {
 };
 
 /* `entry` lasts for the call. A failure ends the reading. */
-typedef enum status entry_visitor(void *context, const struct entry *entry, struct error *err);
+typedef enum status entry_visitor(void *context, const struct manifest_entry *entry,
+                                  struct error *err);
 
 /* The Avro schema of entries, for the caller to free. */
 char *manifest_schema(const struct partitioning *partitioning);

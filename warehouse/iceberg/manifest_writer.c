@@ -132,7 +132,7 @@ static json_t *sequence_to_json(int64_t sequence)
     return sequence == SEQUENCE_NONE ? NULL : json_integer(sequence);
 }
 
-static void count_entry(struct manifest_writer *writer, const struct entry *entry)
+static void count_entry(struct manifest_writer *writer, const struct manifest_entry *entry)
 {
     writer->files[entry->status]++;
     writer->rows[entry->status] =
@@ -142,7 +142,7 @@ static void count_entry(struct manifest_writer *writer, const struct entry *entr
         writer->min_sequence = entry->sequence;
 }
 
-enum status manifest_writer_add(struct manifest_writer *writer, const struct entry *entry,
+enum status manifest_writer_add(struct manifest_writer *writer, const struct manifest_entry *entry,
                                 struct error *err)
 {
     enum status status = writer->records.file.len ? STATUS_OK : begin_manifest(writer, err);

@@ -25,7 +25,7 @@ MUST_CHECK enum status manifest_writer_open(struct manifest_writer *writer, int6
                                             struct error *err);
 /* Changes the entry's `file`. */
 MUST_CHECK enum status manifest_writer_add(struct manifest_writer *writer,
-                                           const struct entry *entry, struct error *err);
+                                           const struct manifest_entry *entry, struct error *err);
 /* Stores the last manifest, unless `status` is a failure, which it returns. */
 MUST_CHECK enum status manifest_writer_close(struct manifest_writer *writer, enum status status,
                                              struct error *err);

@@ -151,7 +151,7 @@ static struct value_range partition_range(const struct partition_field *field, e
 }
 
 /* Fills in what `range` lacks. */
-static void apply_partition(struct arena *arena, const struct entry *entry, size_t i,
+static void apply_partition(struct arena *arena, const struct manifest_entry *entry, size_t i,
                             enum type type, struct value_range *range)
 {
     const struct cell *value = &entry->partition[i];
@@ -167,7 +167,7 @@ static void apply_partition(struct arena *arena, const struct entry *entry, size
         range->upper = cell_copy(arena, type, &known.upper);
 }
 
-struct value_range metrics_range(struct arena *arena, const struct entry *entry,
+struct value_range metrics_range(struct arena *arena, const struct manifest_entry *entry,
                                  const struct field *leaf)
 {
     /* NaN is never a bound, but sorts above them all. */

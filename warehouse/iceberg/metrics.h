@@ -28,7 +28,7 @@ void metrics_modes_release(struct metrics_modes *modes);
 void metrics_store(const struct metrics_modes *modes, const struct data_file *from, json_t *file);
 
 /* What statistics and partition values tell of a leaf. The cells point into `arena`. */
-struct value_range metrics_range(struct arena *arena, const struct entry *entry,
+struct value_range metrics_range(struct arena *arena, const struct manifest_entry *entry,
                                  const struct field *leaf);
 /* The one value, as a bound, that the file has in this column; else VIEW_NONE. */
 struct view metrics_only_value(const json_t *file, int32_t id);

@@ -44,7 +44,7 @@ static json_t *commit_to_json(const json_t *snapshot)
 {
     json_t *summary = snapshot_summary(snapshot);
     const char *operation = member_text(summary, SUMMARY_OPERATION);
-    struct tally added, removed;
+    struct snapshot_totals added, removed;
     summary_read(summary, &added, &removed);
     json_t *marks = marks_in_summary(summary);
     json_t *commit = lake_history_entry(&(struct history_entry){

@@ -11,12 +11,12 @@ static json_t *named_in(const struct map *snapshots, const json_t *object, const
     return map_get(snapshots, VIEW_OF_OBJECT(id));
 }
 
-bool selection_keeps(const struct selection *selection, const json_t *naming)
+bool selection_keeps(const struct kept_snapshots *selection, const json_t *naming)
 {
     return named_in(&selection->kept, naming, "snapshot-id") != NULL;
 }
 
-void selection_keep(struct selection *selection, const json_t *naming)
+void selection_keep(struct kept_snapshots *selection, const json_t *naming)
 {
     int64_t id = member_number(naming, "snapshot-id", SNAPSHOT_NONE);
     json_t *snapshot = map_get(&selection->snapshots, VIEW_OF_OBJECT(id));
@@ -25,7 +25,7 @@ void selection_keep(struct selection *selection, const json_t *naming)
 }
 
 /* Keeps `snapshot`, and the ancestors that were the head of its branch at `since` or later. */
-static void keep_branch(struct selection *selection, const json_t *snapshot,
+static void keep_branch(struct kept_snapshots *selection, const json_t *snapshot,
                         struct retention retention)
 {
     /* Counted, so that damaged parent ids cannot make it go round for ever. */
@@ -44,7 +44,7 @@ static int64_t time_ago(int64_t millis, int64_t otherwise)
                       : saturating_sub(clock_now(), saturating_mul(millis, MICROS_PER_MILLI));
 }
 
-static void keep_ref(struct selection *selection, const char *name, json_t *ref,
+static void keep_ref(struct kept_snapshots *selection, const char *name, json_t *ref,
                      struct retention retention)
 {
     const json_t *head = named_in(&selection->snapshots, ref, "snapshot-id");
@@ -65,7 +65,7 @@ static void keep_ref(struct selection *selection, const char *name, json_t *ref,
                         member_number(ref, "min-snapshots-to-keep", retention.count)});
 }
 
-static void keep_main(struct selection *selection, struct retention retention)
+static void keep_main(struct kept_snapshots *selection, struct retention retention)
 {
     const json_t *log = json_object_get(selection->metadata, "snapshot-log");
     size_t length = json_array_size(log);
@@ -77,11 +77,11 @@ static void keep_main(struct selection *selection, struct retention retention)
                 length ? (struct retention){INT64_MAX, 1} : retention);
 }
 
-struct selection select_kept(const struct iceberg *table, const json_t *metadata,
-                             struct retention retention)
+struct kept_snapshots select_kept(const struct iceberg *table, const json_t *metadata,
+                                  struct retention retention)
 {
-    struct selection selection = {metadata, metadata_snapshots_by_id(metadata),
-                                  .refs = json_object()};
+    struct kept_snapshots selection = {metadata, metadata_snapshots_by_id(metadata),
+                                       .refs = json_object()};
     /* Until Firn's next commit, only the snapshots show that another engine has rolled back. */
     if (!json_equal(table->lake.marks, table->lake.stored_marks))
         retention.since = 0;
@@ -97,7 +97,7 @@ struct selection select_kept(const struct iceberg *table, const json_t *metadata
     return selection;
 }
 
-void selection_release(struct selection *selection)
+void selection_release(struct kept_snapshots *selection)
 {
     json_decref(selection->refs);
     map_release(&selection->kept, NULL);
@@ -105,7 +105,7 @@ void selection_release(struct selection *selection)
 }
 
 /* Takes what is not kept out of an array. With `drops_earlier`, all before it goes too. */
-static void drop_expired(const struct selection *selection, json_t *next, const char *key,
+static void drop_expired(const struct kept_snapshots *selection, json_t *next, const char *key,
                          bool drops_earlier)
 {
     json_t *kept = json_array(), *each;
@@ -121,7 +121,7 @@ static void drop_expired(const struct selection *selection, json_t *next, const 
     json_decref(kept);
 }
 
-void selection_apply(const struct selection *selection, json_t *next)
+void selection_apply(const struct kept_snapshots *selection, json_t *next)
 {
     drop_expired(selection, next, "snapshots", false);
     /* A gap in the log would make a time lead to a snapshot that was not current then. */

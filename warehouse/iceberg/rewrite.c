@@ -11,7 +11,7 @@ struct rewrite {
     struct map leaving;  /* The paths of the files to remove. */
     struct map affected; /* The paths of their manifests. */
     json_t *manifests;
-    struct tally *removed;
+    struct snapshot_totals *removed;
     struct manifest_writer writer;
 };
 
@@ -20,7 +20,7 @@ struct group {
     VEC_MEMBERS(json_t *);
 };
 
-static void remove_file(struct rewrite *rewrite, const char *path, const struct origin *origin)
+static void remove_file(struct rewrite *rewrite, const char *path, const struct file_origin *origin)
 {
     map_put(&rewrite->leaving, view_of(path), rewrite);
     map_put(&rewrite->affected, view_of(origin->manifest_path), rewrite);
@@ -49,15 +49,15 @@ static enum status remove_idle_deletes(struct rewrite *rewrite, struct error *er
     return status;
 }
 
-static enum status carry_entry(void *context, const struct entry *entry, struct error *err)
+static enum status carry_entry(void *context, const struct manifest_entry *entry, struct error *err)
 {
     struct rewrite *rewrite = context;
-    struct entry carried = *entry;
+    struct manifest_entry carried = *entry;
     carried.status = ENTRY_EXISTING;
     if (map_get(&rewrite->leaving, view_of(entry->path))) {
         carried.status = ENTRY_DELETED;
         carried.snapshot_id = rewrite->table->lake.pending.id;
-        tally_add(rewrite->removed, entry->file);
+        totals_add(rewrite->removed, entry->file);
     }
     return manifest_writer_add(&rewrite->writer, &carried, err);
 }
@@ -177,7 +177,7 @@ static void take_group(struct group *rest, struct group *group)
 
 enum status rewrite_manifests(struct iceberg *table, const json_t *parent,
                               const struct proposal *proposal, json_t *manifests,
-                              struct tally *removed, struct error *err)
+                              struct snapshot_totals *removed, struct error *err)
 {
     struct rewrite rewrite = {.table = table, .manifests = manifests, .removed = removed};
     struct group rest = {0}, group = {0};

@@ -7,5 +7,5 @@
 /* Appends them to `manifests`, as a manifest writer does, and counts what leaves the table. */
 MUST_CHECK enum status rewrite_manifests(struct iceberg *table, const json_t *parent,
                                          const struct proposal *proposal, json_t *manifests,
-                                         struct tally *removed, struct error *err);
+                                         struct snapshot_totals *removed, struct error *err);
 #endif

@@ -15,7 +15,7 @@ enum {
     LARGE_IF_GROWING_BYTES = 900000,
     LARGE_BYTES = 16000000,
     /* A catalog's server goes through all the snapshots for each one that it removes. */
-    MOST_IN_A_REQUEST = 500,
+    MAX_IN_A_REQUEST = 500,
 };
 
 static bool may_expire(const json_t *properties)
@@ -39,10 +39,10 @@ static bool is_by_firn(const json_t *snapshot)
 
 /* A selection that keeps what no expiry on the way may drop. Even a tag that is past its age stays,
  * since removing tags is left to a vacuum. */
-static struct selection select_needed(const struct iceberg *table, const json_t *next,
-                                      struct retention retention)
+static struct kept_snapshots select_needed(const struct iceberg *table, const json_t *next,
+                                           struct retention retention)
 {
-    struct selection selection = select_kept(table, next, retention);
+    struct kept_snapshots selection = select_kept(table, next, retention);
     const char *name;
     json_t *ref;
     json_object_foreach (json_object_get(next, "refs"), name, ref)
@@ -51,7 +51,7 @@ static struct selection select_needed(const struct iceberg *table, const json_t 
 }
 
 /* Drops what `selection` does not keep, releases it, and returns whether there was any. */
-static bool finish(struct selection *selection, json_t *next)
+static bool finish(struct kept_snapshots *selection, json_t *next)
 {
     bool drops = selection->kept.count < selection->snapshots.count;
     if (drops)
@@ -63,10 +63,10 @@ static bool finish(struct selection *selection, json_t *next)
 static bool expire_by_age(struct iceberg *table, json_t *next)
 {
     const struct expiry_options *options = &table->expiry.options;
-    struct selection selection = select_needed(
+    struct kept_snapshots selection = select_needed(
         table, next, lake_retention(&table->lake, options->retain, options->retain_last));
     struct snapshots snapshots = metadata_snapshots_in_order(next);
-    int64_t room = table->catalog->ops->open_store ? MOST_IN_A_REQUEST : INT64_MAX;
+    int64_t room = table->catalog->ops->open_store ? MAX_IN_A_REQUEST : INT64_MAX;
     VEC_EACH (snapshot, &snapshots)
         if (!selection_keeps(&selection, *snapshot) && (!is_by_firn(*snapshot) || room-- <= 0))
             selection_keep(&selection, *snapshot);
@@ -81,7 +81,7 @@ static bool expire_by_size(struct iceberg *table, json_t *next)
     int64_t excess = metadata_text_size(next) - (cap - cap / 10);
     if (excess <= 0)
         return false;
-    struct selection needed = select_needed(table, next, (struct retention){INT64_MAX, 1});
+    struct kept_snapshots needed = select_needed(table, next, (struct retention){INT64_MAX, 1});
     struct snapshots snapshots = metadata_snapshots_in_order(next);
     const json_t *log = json_object_get(next, "snapshot-log");
     int64_t entry_bytes = json_array_size(log) ? metadata_text_size(json_array_get(log, 0)) : 0;

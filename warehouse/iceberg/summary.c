@@ -25,7 +25,7 @@ static const struct {
                       "total-equality-deletes"},
 };
 
-void tally_add(struct tally *tally, const json_t *file)
+void totals_add(struct snapshot_totals *totals, const json_t *file)
 {
     static const struct {
         enum count files, rows;
@@ -35,11 +35,11 @@ void tally_add(struct tally *tally, const json_t *file)
         [CONTENT_VALUES] = {COUNT_VALUE_FILES, COUNT_VALUES},
     };
     enum content content = (enum content)member_number(file, "content", CONTENT_DATA);
-    int64_t *rows = &tally->counts[counts[content].rows], *bytes = &tally->counts[COUNT_BYTES];
-    tally->counts[counts[content].files]++;
+    int64_t *rows = &totals->counts[counts[content].rows], *bytes = &totals->counts[COUNT_BYTES];
+    totals->counts[counts[content].files]++;
     *rows = saturating_add(*rows, member_number(file, "record_count", 0));
     *bytes = saturating_add(*bytes, member_number(file, "file_size_in_bytes", 0));
-    tally->counts[COUNT_DELETE_FILES] += content != CONTENT_DATA;
+    totals->counts[COUNT_DELETE_FILES] += content != CONTENT_DATA;
 }
 
 struct key {
@@ -58,8 +58,8 @@ static void set_count(json_t *summary, const char *key, int64_t count)
     json_object_set_new(summary, key, json_sprintf("%" PRId64, count));
 }
 
-static void set_changes(json_t *summary, const char *prefix, const struct tally *added,
-                        const struct tally *removed)
+static void set_changes(json_t *summary, const char *prefix, const struct snapshot_totals *added,
+                        const struct snapshot_totals *removed)
 {
     for (size_t i = 0; i < COUNTS; i++) {
         if (added->counts[i])
@@ -76,7 +76,8 @@ json_t *snapshot_summary(const json_t *snapshot)
     return summary;
 }
 
-json_t *summary_new(const json_t *parent, const struct tally *added, const struct tally *removed)
+json_t *summary_new(const json_t *parent, const struct snapshot_totals *added,
+                    const struct snapshot_totals *removed)
 {
     json_t *summary = json_object(), *totals = snapshot_summary(parent);
     set_changes(summary, "", added, removed);
@@ -93,7 +94,8 @@ json_t *summary_new(const json_t *parent, const struct tally *added, const struc
     return summary;
 }
 
-void summary_note_restored(json_t *summary, const struct tally *added, const struct tally *removed)
+void summary_note_restored(json_t *summary, const struct snapshot_totals *added,
+                           const struct snapshot_totals *removed)
 {
     set_changes(summary, RESTORED, added, removed);
 }
@@ -103,7 +105,8 @@ static int64_t read_count(const json_t *summary, const char *name)
     return member_number(summary, key_of(RESTORED, name).text, member_number(summary, name, 0));
 }
 
-void summary_read(const json_t *summary, struct tally *added, struct tally *removed)
+void summary_read(const json_t *summary, struct snapshot_totals *added,
+                  struct snapshot_totals *removed)
 {
     for (size_t i = 0; i < COUNTS; i++) {
         added->counts[i] = read_count(summary, keys[i].added);

@@ -19,20 +19,23 @@ enum count {
     COUNTS,
 };
 
-struct tally {
+struct snapshot_totals {
     int64_t counts[COUNTS];
 };
 
 /* Counts the "data_file" of a manifest's entry. */
-void tally_add(struct tally *tally, const json_t *file);
+void totals_add(struct snapshot_totals *totals, const json_t *file);
 
 /* A new reference to the summary of a snapshot. NULL if it has none, or is NULL itself. */
 json_t *snapshot_summary(const json_t *snapshot);
 /* `parent` may be NULL. */
-json_t *summary_new(const json_t *parent, const struct tally *added, const struct tally *removed);
+json_t *summary_new(const json_t *parent, const struct snapshot_totals *added,
+                    const struct snapshot_totals *removed);
 /* Notes how a rollback's files differ from those of the snapshot that was current, which is not its
  * parent. */
-void summary_note_restored(json_t *summary, const struct tally *added, const struct tally *removed);
+void summary_note_restored(json_t *summary, const struct snapshot_totals *added,
+                           const struct snapshot_totals *removed);
 /* What the commit changed for the table's readers. */
-void summary_read(const json_t *summary, struct tally *added, struct tally *removed);
+void summary_read(const json_t *summary, struct snapshot_totals *added,
+                  struct snapshot_totals *removed);
 #endif

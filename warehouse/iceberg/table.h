@@ -15,7 +15,7 @@ struct keys {
 /* The commit that is being tried. */
 struct pending {
     json_t *manifests; /* Of the files that it adds; NULL until those are written. */
-    struct tally added;
+    struct snapshot_totals added;
     struct keys of_all, of_attempt; /* The Avro files of all attempts, and of the latest. */
     VEC(int64_t) unsure_sequences;  /* Of the attempts whose outcome is unknown. */
     bool moves_offsets;
@@ -59,8 +59,8 @@ MUST_CHECK enum status table_all_entries(struct iceberg *table, const json_t *sn
 MUST_CHECK enum status table_configure(struct iceberg *table, const json_t *metadata,
                                        const struct field *columns, struct error *err);
 /* Loads the table, or creates it if `options` allow that, and checks it against them. */
-MUST_CHECK enum status table_establish(struct iceberg *table, const struct table_options *options,
-                                       struct error *err);
+MUST_CHECK enum status table_open_or_create(struct iceberg *table,
+                                            const struct table_options *options, struct error *err);
 
 /* The methods of struct lake_format. `load` leaves the metadata NULL if there has never been any.
  */

@@ -15,7 +15,7 @@
 #define STALE_AFTER MICROS_PER_HOUR
 enum { STALE_BEHIND = 100 };
 
-struct version_key version_key(struct version version)
+struct version_key version_key(struct metadata_version version)
 {
     struct version_key key;
     snprintf(key.text, sizeof key.text, FOLDER "/v%" PRId64 "%s" SUFFIX, version.number,
@@ -29,7 +29,7 @@ int64_t version_number(struct view digits)
     return parse_int64(digits, &number) && number > 0 && number <= INT32_MAX ? number : 0;
 }
 
-enum status version_find(struct store *store, struct version *version, bool *found,
+enum status version_find(struct store *store, struct metadata_version *version, bool *found,
                          struct error *err)
 {
     enum status status = store->ops->exists(store, version_key(*version).text, found, err);
@@ -40,25 +40,26 @@ enum status version_find(struct store *store, struct version *version, bool *fou
 }
 
 /* Its number is 0 for any other file of the folder. */
-static struct version version_named(const char *name)
+static struct metadata_version version_named(const char *name)
 {
     const char *dot = strchr(name, '.');
     if (name[0] != 'v' || !dot)
-        return (struct version){0};
-    struct version version = {version_number(view_between(name + 1, dot)), dot[1] == 'g'};
-    return strcmp(version_key(version).text + strlen(FOLDER "/"), name) ? (struct version){0}
-                                                                        : version;
+        return (struct metadata_version){0};
+    struct metadata_version version = {version_number(view_between(name + 1, dot)), dot[1] == 'g'};
+    return strcmp(version_key(version).text + strlen(FOLDER "/"), name)
+               ? (struct metadata_version){0}
+               : version;
 }
 
 struct listing {
-    struct version newest;
+    struct metadata_version newest;
     char foreign[256]; /* Metadata under a name that is not ours, if there is any. */
 };
 
 static void note_name(void *context, const char *name)
 {
     struct listing *listing = context;
-    struct version version = version_named(name);
+    struct metadata_version version = version_named(name);
     const char *suffix = strstr(name, SUFFIX);
     if (version.number > listing->newest.number)
         listing->newest = version;
@@ -69,7 +70,8 @@ static void note_name(void *context, const char *name)
         snprintf(listing->foreign, sizeof listing->foreign, "%s", name);
 }
 
-enum status version_list_newest(struct store *store, struct version *out, struct error *err)
+enum status version_list_newest(struct store *store, struct metadata_version *out,
+                                struct error *err)
 {
     struct listing listing = {0};
     enum status status = store->ops->list(store, FOLDER, note_name, &listing, err);
@@ -84,7 +86,7 @@ enum status version_list_newest(struct store *store, struct version *out, struct
 }
 
 struct search {
-    struct versions *found;
+    struct metadata_versions *found;
     int64_t below; /* It sinks to the first version that is too young, so that no gap arises. */
     int64_t written_before, far_behind; /* A time, and a number. */
 };
@@ -92,7 +94,7 @@ struct search {
 static bool note_age(void *context, const struct store_object *object)
 {
     struct search *search = context;
-    struct version version = version_named(object->key + strlen(FOLDER "/"));
+    struct metadata_version version = version_named(object->key + strlen(FOLDER "/"));
     if (version.number && version.number >= search->far_behind &&
         object->modified_at >= search->written_before)
         search->below = MIN(search->below, version.number);
@@ -103,11 +105,12 @@ static bool note_age(void *context, const struct store_object *object)
 
 static int by_number(const void *a, const void *b)
 {
-    return COMPARE(((const struct version *)a)->number, ((const struct version *)b)->number);
+    return COMPARE(((const struct metadata_version *)a)->number,
+                   ((const struct metadata_version *)b)->number);
 }
 
-enum status version_list_stale(struct store *store, int64_t below, struct version newest,
-                               struct versions *out, struct error *err)
+enum status version_list_stale(struct store *store, int64_t below, struct metadata_version newest,
+                               struct metadata_versions *out, struct error *err)
 {
     struct search search = {out, below, clock_now() - STALE_AFTER, newest.number - STALE_BEHIND};
     enum status status = store->ops->walk(store, FOLDER "/v", NULL, note_age, &search, err);
@@ -117,14 +120,14 @@ enum status version_list_stale(struct store *store, int64_t below, struct versio
     return status;
 }
 
-enum status version_find_stale(struct store *store, int64_t below, struct version newest,
-                               struct versions *out, struct error *err)
+enum status version_find_stale(struct store *store, int64_t below, struct metadata_version newest,
+                               struct metadata_versions *out, struct error *err)
 {
-    enum { MOST_PROBES = 100 }; /* For more than these, one listing is cheaper. */
-    struct version version = {below, newest.is_gzipped};
+    enum { MAX_PROBES = 100 }; /* For more than these, one listing is cheaper. */
+    struct metadata_version version = {below, newest.is_gzipped};
     bool found = true, needs_ages = below > newest.number - STALE_BEHIND;
     enum status status = STATUS_OK;
-    while (!needs_ages && status == STATUS_OK && found && out->count < MOST_PROBES) {
+    while (!needs_ages && status == STATUS_OK && found && out->count < MAX_PROBES) {
         found = --version.number > 0;
         if (found)
             status = version_find(store, &version, &found, err);

@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 #include <zstd.h>
 
-enum { MOST_UNSPOOLED_BYTES = 1 << 20 };
+enum { MAX_UNSPOOLED_BYTES = 1 << 20 };
 
 struct metrics_spool {
     struct temp_file file;
@@ -126,7 +126,7 @@ void metrics_spool_offer(struct metrics_spool *spool, struct data_file *file)
     struct view packed = {file->packed_metrics, file->packed_bytes};
     struct error ignored;
     spool->offered_bytes += packed.len;
-    if (spool->offered_bytes <= MOST_UNSPOOLED_BYTES ||
+    if (spool->offered_bytes <= MAX_UNSPOOLED_BYTES ||
         temp_file_append(&spool->file, packed, &ignored) != STATUS_OK)
         return;
     spool->holders++;

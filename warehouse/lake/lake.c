@@ -7,11 +7,11 @@
 #include "base/uuid.h"
 #include "warehouse/discard.h"
 #include "warehouse/lake/commit.h"
+#include "warehouse/lake/maintenance/maintenance.h"
 #include "warehouse/lake/marks.h"
 #include "warehouse/lake/methods.h"
 #include "warehouse/lake/replay/replay.h"
 #include "warehouse/lake/scan.h"
-#include "warehouse/lake/upkeep/upkeep.h"
 
 enum { DEFAULT_FILE_BYTES = 512 << 20, MAX_LOST_RACES = 1000, LONGEST_PAUSE_MILLIS = 200 };
 enum { LOST_RACES_WHEN_STOPPING = 20 };
@@ -189,7 +189,7 @@ void lake_init(struct lake *lake, const struct lake_format *format, struct store
     *lake = (struct lake){
         .warehouse.ops = &ops,
         .warehouse.replay = &lake_replay_ops,
-        .warehouse.upkeep = &lake_upkeep_ops,
+        .warehouse.maintenance = &lake_maintenance_ops,
         .format = format,
         .store = store,
         .access = options->access,

@@ -4,7 +4,7 @@
 #include "base/uuid.h"
 #include "formats/parquet/file_writer.h"
 
-enum { WRITE_BYTES = 256 * 1024, LEAST_GROUP_ROWS = 100 };
+enum { WRITE_BYTES = 256 * 1024, MIN_GROUP_ROWS = 100 };
 
 struct partition_writer {
     const struct lake_target *target;
@@ -171,7 +171,7 @@ enum status partition_writer_add(struct partition_writer *partition, const struc
             partition->group_bytes = choose_group_bytes(partition);
         }
         bool is_full = row_group_size(partition->group) >= partition->group_bytes &&
-                       row_group_rows(partition->group) >= LEAST_GROUP_ROWS;
+                       row_group_rows(partition->group) >= MIN_GROUP_ROWS;
         if (likely(!is_full && row_group_add(partition->group, row)))
             return STATUS_OK;
         enum status status = partition_writer_spill(partition, err);

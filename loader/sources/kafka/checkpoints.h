@@ -1,12 +1,12 @@
-/* Where a stream's offsets are stored: in the table's commits if the table can hold them, and else in
- * the consumer group. */
+/* Where a stream's offsets are stored: in the table's commits if the table can hold them, and else
+ * in the consumer group. */
 #ifndef LOADER_SOURCES_KAFKA_CHECKPOINTS_H
 #define LOADER_SOURCES_KAFKA_CHECKPOINTS_H
 #include "loader/sources/kafka/fetcher.h"
 #include "loader/sources/kafka/group.h"
 
 /* One instance's part in reading the topics. */
-struct member {
+struct group_member {
     struct warehouse *table;
     struct fetcher fetcher;
     struct group *group;    /* NULL until it is joined, and in a dry run. */
@@ -28,9 +28,9 @@ struct checkpoint_store {
                        const struct commit *commit, struct error *err);
     /* Makes the owned partitions this member's, and assigns them to its fetcher. They come with the
      * loaded offsets, which this call moves on if it knows better. */
-    enum status (*take_over)(struct member *member, struct error *err);
+    enum status (*take_over)(struct group_member *member, struct error *err);
     /* After a window's commit: gives the group the fetcher's offsets. */
-    void (*publish)(struct member *member);
+    void (*publish)(struct group_member *member);
 };
 
 extern const struct checkpoint_store table_checkpoints, group_checkpoints;

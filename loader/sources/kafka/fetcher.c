@@ -6,7 +6,7 @@
 #define LAST_MILLISECOND INT64_C(253402300799999) /* Of the year 9999. */
 
 /* The queue is full at 32 MiB or at 100,000 messages, so a small one counts for more. */
-enum { NUDGE_BYTES = 12 * 1024 * 1024, LEAST_NUDGE_SHARE = 320, MOST_MESSAGES = 4096 };
+enum { NUDGE_BYTES = 12 * 1024 * 1024, MIN_NUDGE_SHARE = 320, MAX_MESSAGES = 4096 };
 
 static void drop_unfinished(struct fetcher *fetcher)
 {
@@ -103,7 +103,7 @@ static int64_t refresh_end(struct fetcher *fetcher, struct cursor *cursor)
  * drains. Any request to the broker wakes it. */
 static void nudge(struct fetcher *fetcher, const rd_kafka_message_t *message)
 {
-    fetcher->bytes_since_nudge += MAX(message->len, LEAST_NUDGE_SHARE);
+    fetcher->bytes_since_nudge += MAX(message->len, MIN_NUDGE_SHARE);
     if (likely(fetcher->bytes_since_nudge < NUDGE_BYTES))
         return;
     fetcher->bytes_since_nudge = 0;
@@ -164,7 +164,7 @@ enum status fetcher_read(struct fetcher *fetcher, struct chunk *chunk, int milli
                          struct error *err)
 {
     /* Messages that give no bytes must not keep the caller from its clock. */
-    for (int turns = 0; turns < MOST_MESSAGES && chunk->bytes.len < fetcher->chunk_bytes; turns++) {
+    for (int turns = 0; turns < MAX_MESSAGES && chunk->bytes.len < fetcher->chunk_bytes; turns++) {
         if (!fetcher->unfinished) {
             rd_kafka_message_t *message =
                 rd_kafka_consumer_poll(fetcher->consumer.client.kafka, turns ? 0 : millis);

@@ -380,17 +380,17 @@ void group_publish(struct group *group, struct position position, const char *no
     pthread_mutex_unlock(&group->lock);
 }
 
-struct claim group_claim(struct group *group, struct shard shard, struct arena *arena)
+struct assignment group_assignment(struct group *group, struct shard shard, struct arena *arena)
 {
     pthread_mutex_lock(&group->lock);
     const struct holding *held = find_taken(group, shard);
-    struct claim claim = {
+    struct assignment assignment = {
         .shard = shard,
         .offset = held ? held->position.offset : OFFSET_NONE,
         .note = held && held->note ? arena_string(arena, view_of(held->note)) : NULL,
     };
     pthread_mutex_unlock(&group->lock);
-    return claim;
+    return assignment;
 }
 
 void group_hurry(struct group *group)

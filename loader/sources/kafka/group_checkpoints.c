@@ -12,19 +12,19 @@ static rd_kafka_resp_err_t read_list(struct consumer *consumer,
 }
 
 /* Gives each claim that has OFFSET_NONE the group's offset, if it has one, and its note. */
-static enum status read_claims(struct consumer *consumer, struct claim *claims, size_t count,
-                               struct arena *arena, struct error *err)
+static enum status read_assignments(struct consumer *consumer, struct assignment *assignments,
+                                    size_t count, struct arena *arena, struct error *err)
 {
     rd_kafka_topic_partition_list_t *list = partition_list(NULL, 0);
     for (size_t i = 0; i < count; i++)
-        if (claims[i].offset == OFFSET_NONE)
-            partition_list_add(list, (struct position){claims[i].shard, OFFSET_NONE});
+        if (assignments[i].offset == OFFSET_NONE)
+            partition_list_add(list, (struct position){assignments[i].shard, OFFSET_NONE});
     rd_kafka_resp_err_t code = read_list(consumer, list);
     for (size_t i = 0; i < count && !code; i++) {
-        const rd_kafka_topic_partition_t *found = partition_list_find(list, claims[i].shard);
+        const rd_kafka_topic_partition_t *found = partition_list_find(list, assignments[i].shard);
         if (found && found->offset >= 0) {
-            claims[i].offset = found->offset;
-            claims[i].note = arena_string(
+            assignments[i].offset = found->offset;
+            assignments[i].note = arena_string(
                 arena, (struct view){found->metadata ? found->metadata : "", found->metadata_size});
         }
     }
@@ -44,10 +44,10 @@ static enum status add_group_offsets(struct consumer *consumer, const char *topi
         return status;
 
     struct arena arena = ARENA_INIT;
-    struct claim *all = arena_new(&arena, struct claim, (size_t)count);
+    struct assignment *all = arena_new(&arena, struct assignment, (size_t)count);
     for (int32_t i = 0; i < count; i++)
-        all[i] = (struct claim){.shard = {topic, i}, .offset = OFFSET_NONE};
-    status = read_claims(consumer, all, (size_t)count, &arena, err);
+        all[i] = (struct assignment){.shard = {topic, i}, .offset = OFFSET_NONE};
+    status = read_assignments(consumer, all, (size_t)count, &arena, err);
     for (int32_t i = 0; i < count; i++)
         if (all[i].offset != OFFSET_NONE)
             vec_push(out, (struct position){all[i].shard, all[i].offset});
@@ -55,8 +55,8 @@ static enum status add_group_offsets(struct consumer *consumer, const char *topi
     return status;
 }
 
-static enum status load(struct consumer *consumer, struct warehouse *table,
-                                struct positions *out, bool *rolled_back, struct error *err)
+static enum status load(struct consumer *consumer, struct warehouse *table, struct positions *out,
+                        bool *rolled_back, struct error *err)
 {
     (void)table;
     *rolled_back = false;
@@ -70,7 +70,7 @@ static enum status load(struct consumer *consumer, struct warehouse *table,
 
 /* A group takes them only while it has no members. */
 static enum status set(struct consumer *consumer, struct warehouse *table,
-                                 const struct commit *commit, struct error *err)
+                       const struct commit *commit, struct error *err)
 {
     rd_kafka_topic_partition_list_t *list = partition_list(NULL, 0);
     for (size_t i = 0; i < commit->advance_count; i++) {
@@ -93,7 +93,7 @@ static enum status set(struct consumer *consumer, struct warehouse *table,
 }
 
 /* Returns whether there is a note. */
-static bool publish_with_note(struct member *member, struct position position)
+static bool publish_with_note(struct group_member *member, struct position position)
 {
     struct buf note = BUF_INIT;
     if (member->table->ops->note)
@@ -104,7 +104,7 @@ static bool publish_with_note(struct member *member, struct position position)
     return has_note;
 }
 
-static void publish(struct member *member)
+static void publish(struct group_member *member)
 {
     VEC_EACH (cursor, &member->fetcher.cursors)
         publish_with_note(member, (struct position){cursor->shard, cursor->committed});
@@ -112,28 +112,29 @@ static void publish(struct member *member)
 
 /* Each partition begins where this instance had come to, or else at the group's offset, or else at
  * the one that it came with; or later, if the warehouse knows better. */
-static enum status take_over(struct member *member, struct error *err)
+static enum status take_over(struct group_member *member, struct error *err)
 {
     struct warehouse *table = member->table;
     struct position *owned = member->owned.items;
     size_t count = member->owned.count;
     struct arena arena = ARENA_INIT;
-    struct claim *claims = arena_new(&arena, struct claim, count);
+    struct assignment *assignments = arena_new(&arena, struct assignment, count);
     for (size_t i = 0; i < count; i++)
-        claims[i] = group_claim(member->group, owned[i].shard, &arena);
-    enum status status = read_claims(&member->fetcher.consumer, claims, count, &arena, err);
+        assignments[i] = group_assignment(member->group, owned[i].shard, &arena);
+    enum status status =
+        read_assignments(&member->fetcher.consumer, assignments, count, &arena, err);
 
     bool must_store = false;
     for (size_t i = 0; i < count; i++) {
-        claims[i].is_unstored = claims[i].offset == OFFSET_NONE;
-        must_store |= claims[i].is_unstored;
-        if (claims[i].is_unstored)
-            claims[i].offset = owned[i].offset;
+        assignments[i].is_unstored = assignments[i].offset == OFFSET_NONE;
+        must_store |= assignments[i].is_unstored;
+        if (assignments[i].is_unstored)
+            assignments[i].offset = owned[i].offset;
     }
-    if (status == STATUS_OK && table->ops->claim)
-        status = table->ops->claim(table, claims, count, err);
+    if (status == STATUS_OK && table->ops->assign)
+        status = table->ops->assign(table, assignments, count, err);
     for (size_t i = 0; i < count && status == STATUS_OK; i++) {
-        owned[i].offset = claims[i].offset;
+        owned[i].offset = assignments[i].offset;
         must_store |= publish_with_note(member, owned[i]);
     }
     if (status == STATUS_OK && must_store)
@@ -141,7 +142,7 @@ static enum status take_over(struct member *member, struct error *err)
     if (status == STATUS_OK)
         status = fetcher_assign(&member->fetcher, &member->owned, &member->ends, err);
     for (size_t i = 0; i < count && status == STATUS_OK; i++)
-        fetcher_cursor(&member->fetcher, claims[i].shard)->skipped = claims[i].skipped;
+        fetcher_cursor(&member->fetcher, assignments[i].shard)->skipped = assignments[i].skipped;
     arena_release(&arena);
     return status;
 }

@@ -12,7 +12,8 @@
 /* Starts zeroed but for `max_event_bytes`. */
 struct message {
     size_t max_event_bytes;
-    uint64_t empty_count; /* Of the messages and events that had nothing in them, since it was last reset. */
+    uint64_t empty_count; /* Of the messages and events that had nothing in them, since it was last
+                             reset. */
 
     struct view value, unread;
     struct origin origin; /* Of the next event. */

@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "base/number.h"
-#include "loader/output.h"
+#include "base/output.h"
 #include "loader/sources/kafka/checkpoints.h"
 #include "loader/sources/kafka/fingerprint.h"
 
@@ -18,10 +18,13 @@ struct lines {
 };
 
 enum status offsets_read_request(const struct options *options, struct offsets_request *out,
-                                struct error *err)
+                                 struct error *err)
 {
     const char *reset = option_value(options, OPTION_RESET);
-    *out = (struct offsets_request){.partition = -1, .resets = reset != NULL, .dry_run = option_value(options, OPTION_DRY_RUN), .as_json = option_value(options, OPTION_JSON)};
+    *out = (struct offsets_request){.partition = -1,
+                                    .resets = reset != NULL,
+                                    .dry_run = option_value(options, OPTION_DRY_RUN),
+                                    .as_json = option_value(options, OPTION_JSON)};
     enum status status =
         option_number(options, OPTION_PARTITION, 0, INT32_MAX, &out->partition, err);
     if (status != STATUS_OK || !reset || landmark_parse(reset, &out->landmark))
@@ -36,7 +39,7 @@ enum status offsets_read_request(const struct options *options, struct offsets_r
 }
 
 static enum status plan_partition(struct consumer *consumer, const struct offsets_request *request,
-                                    struct line *line, struct error *err)
+                                  struct line *line, struct error *err)
 {
     struct shard shard = line->advance.shard;
     enum status status = consumer_extent(consumer, shard, &line->extent, err);
@@ -52,7 +55,8 @@ static enum status plan_partition(struct consumer *consumer, const struct offset
 }
 
 static enum status plan_partitions(struct consumer *consumer, struct warehouse *table,
-                          const struct offsets_request *request, struct lines *out, struct error *err)
+                                   const struct offsets_request *request, struct lines *out,
+                                   struct error *err)
 {
     struct positions stored = {0};
     bool rolled_back;

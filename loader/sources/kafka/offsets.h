@@ -1,7 +1,7 @@
 /* `firn offsets`: shows a topic's stored offsets and lag, or resets them. */
 #ifndef LOADER_SOURCES_KAFKA_OFFSETS_H
 #define LOADER_SOURCES_KAFKA_OFFSETS_H
-#include "loader/options.h"
+#include "loader/config/options.h"
 #include "loader/sources/kafka/consumer.h"
 
 struct offsets_request {

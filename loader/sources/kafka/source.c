@@ -19,7 +19,7 @@ struct kafka_source {
     struct kafka_config config;
     const struct settings *settings;
     const struct checkpoint_store *checkpoints;
-    struct member member;
+    struct group_member member;
     struct consumer sampler; /* Reads the messages of fingerprints. */
     bool has_share;          /* The group has told this instance which partitions to read. */
 
@@ -51,7 +51,7 @@ static bool has_reached(const struct positions *offsets, const struct positions 
     return true;
 }
 
-static enum status find_ends(struct member *member, const struct positions *partitions,
+static enum status find_ends(struct group_member *member, const struct positions *partitions,
                              struct error *err)
 {
     VEC_EACH (start, partitions) {
@@ -88,7 +88,7 @@ static void log_partitions(const struct kafka_source *kafka)
 static enum status read_owned(struct kafka_source *kafka, const struct positions *offsets,
                               struct error *err)
 {
-    struct member *member = &kafka->member;
+    struct group_member *member = &kafka->member;
     if (member->group) {
         VEC_EACH (owned, &member->owned) {
             owned->offset = offset_of(offsets, owned->shard);
@@ -110,7 +110,7 @@ static enum status read_owned(struct kafka_source *kafka, const struct positions
 static enum status seek(struct source *source, struct source_state *state, struct error *err)
 {
     struct kafka_source *kafka = (struct kafka_source *)source;
-    struct member *member = &kafka->member;
+    struct group_member *member = &kafka->member;
     struct positions offsets = {0};
     *state = (struct source_state){0};
     enum status status = STATUS_OK;
@@ -145,7 +145,8 @@ static enum status read_messages(struct source *source, struct chunk *chunk, int
     state->is_amid_message = fetcher->unfinished != NULL;
     state->can_cut = !state->is_amid_message || !kafka->checkpoints->is_in_commit;
     state->must_seek = kafka->member.group && group_has_changed(kafka->member.group);
-    state->is_caught_up = (kafka->has_share || !kafka->member.group) && fetcher_is_caught_up(fetcher);
+    state->is_caught_up =
+        (kafka->has_share || !kafka->member.group) && fetcher_is_caught_up(fetcher);
     state->empty_count += fetcher->message.empty_count;
     fetcher->message.empty_count = 0;
     if (state->has_window)
@@ -168,7 +169,8 @@ static enum status renew_fingerprints(struct kafka_source *kafka, struct error *
         kafka->topics_checked_at = clock_monotonic();
     }
     for (size_t i = 0; i < kafka->topic_count; i++) {
-        struct topic_state news = {.fingerprint = fetcher_take_fingerprint(&kafka->member.fetcher, i)};
+        struct topic_state news = {.fingerprint =
+                                       fetcher_take_fingerprint(&kafka->member.fetcher, i)};
         topic_state_update(&kafka->topics[i], &news);
     }
     return STATUS_OK;
@@ -202,7 +204,8 @@ static void finish(struct source *source)
         kafka->checkpoints->publish(&kafka->member);
 }
 
-static enum status load_offsets(struct kafka_source *kafka, struct positions *out, struct error *err)
+static enum status load_offsets(struct kafka_source *kafka, struct positions *out,
+                                struct error *err)
 {
     bool rolled_back; /* The next seek reports that. */
     return kafka->checkpoints->load(&kafka->member.fetcher.consumer, kafka->member.table, out,
@@ -274,7 +277,7 @@ static enum status manage_checkpoints(struct source *source, struct warehouse *t
 static void close_source(struct source *source)
 {
     struct kafka_source *kafka = (struct kafka_source *)source;
-    struct member *member = &kafka->member;
+    struct group_member *member = &kafka->member;
     group_leave(member->group, member->commit_timeout);
     fetcher_close(&member->fetcher);
     client_close(&kafka->sampler.client);

@@ -1,9 +1,9 @@
 #include "loader/sources/kafka/starts.h"
 
 #include "base/log.h"
+#include "loader/sources/kafka/checkpoints.h"
 #include "loader/sources/kafka/fetcher.h"
 #include "loader/sources/kafka/fingerprint.h"
-#include "loader/sources/kafka/checkpoints.h"
 #include "warehouse/replay.h"
 
 struct search {
@@ -56,7 +56,8 @@ static enum status read_table(struct search *search, struct error *err)
 {
     bool rolled_back;
     enum status status =
-        checkpoints_of(search->table)->load(search->consumer, search->table, search->offsets, &rolled_back, err);
+        checkpoints_of(search->table)
+            ->load(search->consumer, search->table, search->offsets, &rolled_back, err);
     if (status != STATUS_OK || !rolled_back)
         return status;
     error_set(err,
@@ -101,7 +102,8 @@ static enum status add_first_offsets(struct search *search, struct start_rules r
         status = has_replayed_rows(search->table, &is_replayed, err);
     struct landmark landmark = choose_landmark(rules, search->table, is_replayed);
     /* A group with members takes offsets only from them, and all agree on the earliest. */
-    bool is_left_to_owners = !checkpoints_of(search->table)->is_in_commit && landmark.kind == LANDMARK_EARLIEST;
+    bool is_left_to_owners =
+        !checkpoints_of(search->table)->is_in_commit && landmark.kind == LANDMARK_EARLIEST;
 
     for (struct shard shard = {topic, 0}; shard.partition < count && status == STATUS_OK;
          shard.partition++) {

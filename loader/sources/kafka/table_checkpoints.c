@@ -14,14 +14,14 @@ static enum status set(struct consumer *consumer, struct warehouse *table,
     return table->ops->commit(table, commit, err);
 }
 
-static void publish(struct member *member)
+static void publish(struct group_member *member)
 {
     VEC_EACH (cursor, &member->fetcher.cursors)
         group_publish(member->group, (struct position){cursor->shard, cursor->committed}, NULL);
 }
 
 /* The last owner needs no fence: its next commit will not find the offsets that it expects. */
-static enum status take_over(struct member *member, struct error *err)
+static enum status take_over(struct group_member *member, struct error *err)
 {
     enum status status = fetcher_assign(&member->fetcher, &member->owned, &member->ends, err);
     publish(member);

@@ -1,5 +1,5 @@
-#include "base/stop.h"
 #include "loader/sources/kafka/topic_sink.h"
+#include "base/stop.h"
 #include "loader/sources/kafka/client.h"
 #include "transform/failed_event.h"
 

@@ -33,8 +33,8 @@ static bool has_passed(const struct positions *ends, struct fetcher *fetcher,
     struct positions stored = {0};
     struct error ignored;
     bool rolled_back;
-    bool passed = checkpoints_of(table)->load(&fetcher->consumer, table, &stored, &rolled_back, &ignored) ==
-                  STATUS_OK;
+    bool passed = checkpoints_of(table)->load(&fetcher->consumer, table, &stored, &rolled_back,
+                                              &ignored) == STATUS_OK;
     VEC_EACH (end, ends)
         passed &=
             fetcher_cursor(fetcher, end->shard) || offset_of(&stored, end->shard) >= end->offset;

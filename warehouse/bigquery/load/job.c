@@ -13,7 +13,7 @@ struct upload {
     const struct temp_file *file;
     struct buf session; /* Its path. */
     uint64_t stored;
-    struct answer answer; /* The last. */
+    struct rest_answer answer; /* The last. */
 };
 
 static json_t *configuration_of(const struct bigquery *table, const struct load_job *job)
@@ -38,8 +38,8 @@ static enum status open_session(struct upload *upload, const struct load_job *jo
     char *path =
         xasprintf("/upload" REST_ROOT "/projects/%s/jobs?uploadType=resumable", table->project);
     char *length = xasprintf("X-Upload-Content-Length: %" PRIu64, upload->file->size);
-    struct call call = {"POST", path, length,
-                        .json = job_to_json(table, job->id, configuration_of(table, job))};
+    struct rest_request call = {"POST", path, length,
+                                .json = job_to_json(table, job->id, configuration_of(table, job))};
     enum status status = rest_call(table, &call, &upload->answer, err);
 
     /* Only the path is taken, so that neither rows nor tokens go to any other host. */
@@ -66,8 +66,8 @@ static enum status put(struct upload *upload, size_t len, struct error *err)
         buf_add_string(&range, "Content-Range: bytes *");
     buf_printf(&range, "/%" PRIu64, upload->file->size);
     enum status status = temp_file_read(upload->file, upload->stored, len, &bytes, err);
-    struct call call = {"PUT", buf_string(&upload->session), buf_string(&range),
-                        .bytes = buf_view(&bytes)};
+    struct rest_request call = {"PUT", buf_string(&upload->session), buf_string(&range),
+                                .bytes = buf_view(&bytes)};
     if (status == STATUS_OK)
         status = rest_attempt(upload->table, &call, &upload->answer, err);
     if (status == STATUS_OK && upload->answer.code == 308) {
@@ -84,14 +84,14 @@ static enum status put(struct upload *upload, size_t len, struct error *err)
 static enum status send_file(struct upload *upload, struct error *err)
 {
     struct retry retry = {.policy = upload->table->retry};
-    uint64_t most_stored = 0;
+    uint64_t max_stored = 0;
     for (bool unsure = false;;) {
         size_t len = unsure ? 0 : MIN(upload->file->size - upload->stored, CHUNK_BYTES);
         enum status status = put(upload, len, err);
         if (status == STATUS_OK && upload->answer.code != 308)
             return STATUS_OK;
-        if (status == STATUS_OK && upload->stored > most_stored) {
-            most_stored = upload->stored;
+        if (status == STATUS_OK && upload->stored > max_stored) {
+            max_stored = upload->stored;
             retry.failures = 0;
         } else if (status == STATUS_OK && !unsure) {
             status = fail(err, STATUS_RETRY, "BigQuery took none of the bytes that were sent");
@@ -123,7 +123,7 @@ static enum status submit(struct bigquery *table, struct load_job *job,
 /* Sets `*ended` if the status is the job's own. */
 static enum status await(struct bigquery *table, const char *id, bool *ended, struct error *err)
 {
-    struct answer answer = {0};
+    struct rest_answer answer = {0};
     enum status status = job_await(table, id, &answer, err);
     *ended = status == STATUS_OK;
     if (*ended)
@@ -135,7 +135,7 @@ static enum status await(struct bigquery *table, const char *id, bool *ended, st
 /* Spares a second upload if the answer to the first was lost. */
 static bool has_arrived(struct bigquery *table, const char *id)
 {
-    struct answer answer = {0};
+    struct rest_answer answer = {0};
     struct error ignored;
     enum status status = job_fetch(table, id, &answer, &ignored);
     answer_release(&answer);

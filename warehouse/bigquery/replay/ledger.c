@@ -15,16 +15,16 @@
 #define JOBS_REMEMBERED (150 * MICROS_PER_DAY)
 
 /* How many of the delays between retries an owner gets from its claim to its change. */
-enum { PATIENCE = 30, MOST_DOUBLINGS = 5 };
+enum { PATIENCE = 30, MAX_DOUBLINGS = 5 };
 
 struct job_id {
     char text[96];
 };
 
-static struct job_id job_id(const struct ledger *ledger, int64_t turn, const char *step)
+static struct job_id job_id(const struct ledger *ledger, int64_t epoch, const char *step)
 {
     struct job_id id;
-    snprintf(id.text, sizeof id.text, "firn_replay_%s_%" PRId64 "_%s", ledger->scope.text, turn,
+    snprintf(id.text, sizeof id.text, "firn_replay_%s_%" PRId64 "_%s", ledger->scope.text, epoch,
              step);
     return id;
 }
@@ -48,7 +48,7 @@ static json_t *ledger_to_json(void)
 }
 
 /* The scope changes with either table, so that no old job is taken for one of a new turn. */
-static enum status adopt(struct ledger *ledger, struct answer *answer, struct error *err)
+static enum status adopt(struct ledger *ledger, struct rest_answer *answer, struct error *err)
 {
     struct bigquery *table = ledger->table;
     const char *format = member_text(json_object_get(answer->json, "labels"), LABEL_FORMAT);
@@ -63,8 +63,9 @@ static enum status adopt(struct ledger *ledger, struct answer *answer, struct er
     /* A dataset's default must not end the ledger before the events. */
     if (table->access == TABLE_WRITE && member_number(answer->json, "expirationTime", 0)) {
         json_t *lasting = json_pack("{sn}", "expirationTime");
-        status = rest_call(table, &(struct call){"PATCH", ledger->address.url, .json = lasting},
-                           answer, err);
+        status =
+            rest_call(table, &(struct rest_request){"PATCH", ledger->address.url, .json = lasting},
+                      answer, err);
         json_decref(lasting);
     }
     if (status == STATUS_OK)
@@ -83,11 +84,11 @@ static enum status find(struct ledger *ledger, bool creates, struct error *err)
     }
     if (ledger->scope.text[0] || (table->access == TABLE_PREVIEW && table->warehouse.created))
         return STATUS_OK;
-    struct answer answer = {0};
+    struct rest_answer answer = {0};
     enum status status =
-        creates
-            ? bigquery_create(table, &ledger->address, ledger_to_json(), &answer, err)
-            : rest_call(table, &(struct call){"GET", .path = ledger->address.url}, &answer, err);
+        creates ? bigquery_create(table, &ledger->address, ledger_to_json(), &answer, err)
+                : rest_call(table, &(struct rest_request){"GET", .path = ledger->address.url},
+                            &answer, err);
     if (status == STATUS_OK)
         status = adopt(ledger, &answer, err);
     else if (answer.code == 404 && !creates)
@@ -115,18 +116,18 @@ void ledger_release(struct ledger *ledger)
 }
 
 /* `rest` is the SQL for the ledger's name and the record. */
-static char *insertion(const struct ledger *ledger, int64_t turn, const char *state,
+static char *insertion(const struct ledger *ledger, int64_t epoch, const char *state,
                        const char *rest)
 {
     return xasprintf("INSERT INTO %s (table_uuid, turn, state, written_at, ledger, record) "
                      "VALUES ('%s', %" PRId64 ", '%s', CURRENT_TIMESTAMP(), %s)",
-                     ledger->address.sql, ledger->table->warehouse.identity, turn, state, rest);
+                     ledger->address.sql, ledger->table->warehouse.identity, epoch, state, rest);
 }
 
 /* A turn may get several marks, which agree. */
-static enum status mark(struct ledger *ledger, int64_t turn, bool is_done, struct error *err)
+static enum status mark(struct ledger *ledger, int64_t epoch, bool is_done, struct error *err)
 {
-    char *sql = insertion(ledger, turn, is_done ? "done" : "void", "NULL, NULL");
+    char *sql = insertion(ledger, epoch, is_done ? "done" : "void", "NULL, NULL");
     enum status status = bigquery_query(ledger->table, sql, NULL, NULL, err);
     free(sql);
     return status;
@@ -134,7 +135,7 @@ static enum status mark(struct ledger *ledger, int64_t turn, bool is_done, struc
 
 /* Leaves the job of this id in `answer` once it has ended, whoever submitted it. */
 static enum status run(struct bigquery *table, struct job_id id, const char *owner,
-                       json_t *configuration, struct answer *answer, struct error *err)
+                       json_t *configuration, struct rest_answer *answer, struct error *err)
 {
     json_object_set_new(configuration, "labels", json_pack("{ss}", LABEL_OWNER, owner));
     enum status status = job_submit(table, id.text, configuration, answer, err);
@@ -210,14 +211,14 @@ static enum status fail_forgotten(const struct entry *entry, struct error *err)
 }
 
 /* Leaves the change of an unmarked turn in `answer`. Only a writer waits for it to end. */
-static enum status follow(const struct entry *entry, struct answer *answer, struct error *err)
+static enum status follow(const struct entry *entry, struct rest_answer *answer, struct error *err)
 {
     struct ledger *ledger = entry->ledger;
     struct bigquery *table = ledger->table;
     struct job_id id = job_id(ledger, entry->number, "change");
     bool writes = table->access == TABLE_WRITE;
     /* It grows, so that slow replays cannot void each other's turns for ever. */
-    int64_t patience = PATIENCE * table->retry.delay_micros << MIN(ledger->voided, MOST_DOUBLINGS);
+    int64_t patience = PATIENCE * table->retry.delay_micros << MIN(ledger->voided, MAX_DOUBLINGS);
     int64_t deadline = clock_monotonic() + patience - MAX(entry->age, 0);
     for (;;) {
         enum status status = job_fetch(table, id.text, answer, err);
@@ -242,7 +243,7 @@ static enum status settle(struct entry *entry, struct error *err)
         error_hint(err, "restore the ledger from BigQuery's time travel, or drop it to start anew");
         return STATUS_SETUP;
     }
-    struct answer answer = {0};
+    struct rest_answer answer = {0};
     struct error ignored;
     enum status status = follow(entry, &answer, err);
     if (status == STATUS_OK && job_has_ended(answer.json)) {
@@ -279,16 +280,17 @@ enum status ledger_read(struct ledger *ledger, struct error *err)
     return in_ledger(ledger, status, err);
 }
 
-struct turn ledger_next_turn(const struct ledger *ledger, const char *name, char *record, char *sql)
+struct epoch ledger_next_epoch(const struct ledger *ledger, const char *name, char *record,
+                               char *sql)
 {
-    return (struct turn){ledger->claimed + 1, uuid_random(), name, record, sql};
+    return (struct epoch){ledger->claimed + 1, uuid_random(), name, record, sql};
 }
 
-void turn_release(struct turn *turn)
+void epoch_release(struct epoch *epoch)
 {
-    free(turn->record);
-    free(turn->sql);
-    *turn = (struct turn){0};
+    free(epoch->record);
+    free(epoch->sql);
+    *epoch = (struct epoch){0};
 }
 
 static json_t *parameter(const char *name, const char *value)
@@ -298,22 +300,22 @@ static json_t *parameter(const char *name, const char *value)
 }
 
 /* A record can be longer than the text of a query may be. */
-static json_t *claim_of(const struct ledger *ledger, const struct turn *turn)
+static json_t *claim_of(const struct ledger *ledger, const struct epoch *epoch)
 {
-    char *sql = insertion(ledger, turn->number, turn->sql ? "claimed" : "done", "@name, @text");
+    char *sql = insertion(ledger, epoch->number, epoch->sql ? "claimed" : "done", "@name, @text");
     json_t *configuration = query_configuration(sql);
     json_object_update_new(
         json_object_get(configuration, "query"),
         xcheck(json_pack("{ss s[oo]}", "parameterMode", "NAMED", "queryParameters",
-                         parameter("name", turn->name), parameter("text", turn->record))));
+                         parameter("name", epoch->name), parameter("text", epoch->record))));
     free(sql);
     return configuration;
 }
 
-static enum status outcome_of(const json_t *job, const struct turn *turn, struct error *err)
+static enum status outcome_of(const json_t *job, const struct epoch *epoch, struct error *err)
 {
-    if (!is_owned_by(job, turn->owner.text))
-        return fail(err, STATUS_CONFLICT, "another replay took turn %" PRId64, turn->number);
+    if (!is_owned_by(job, epoch->owner.text))
+        return fail(err, STATUS_CONFLICT, "another replay took turn %" PRId64, epoch->number);
     enum status status = job_result(job, err);
     if (status != STATUS_OK)
         error_prefix(err, "the job %s failed, and changed nothing",
@@ -321,27 +323,27 @@ static enum status outcome_of(const json_t *job, const struct turn *turn, struct
     return status;
 }
 
-enum status ledger_play(struct ledger *ledger, struct turn *turn, json_t **job, struct error *err)
+enum status ledger_play(struct ledger *ledger, struct epoch *epoch, json_t **job, struct error *err)
 {
-    struct answer answer = {0};
-    enum status status = run(ledger->table, job_id(ledger, turn->number, "claim"), turn->owner.text,
-                             claim_of(ledger, turn), &answer, err);
+    struct rest_answer answer = {0};
+    enum status status = run(ledger->table, job_id(ledger, epoch->number, "claim"),
+                             epoch->owner.text, claim_of(ledger, epoch), &answer, err);
     if (status != STATUS_OK)
         goto out;
-    ledger->claimed = MAX(ledger->claimed, turn->number);
-    status = outcome_of(answer.json, turn, err);
-    if (status == STATUS_OK && turn->sql) {
-        status = run(ledger->table, job_id(ledger, turn->number, "change"), turn->owner.text,
-                     query_configuration(turn->sql), &answer, err);
+    ledger->claimed = MAX(ledger->claimed, epoch->number);
+    status = outcome_of(answer.json, epoch, err);
+    if (status == STATUS_OK && epoch->sql) {
+        status = run(ledger->table, job_id(ledger, epoch->number, "change"), epoch->owner.text,
+                     query_configuration(epoch->sql), &answer, err);
         if (status != STATUS_OK)
             goto out;
-        status = outcome_of(answer.json, turn, err);
+        status = outcome_of(answer.json, epoch, err);
         *job = json_incref(answer.json);
         struct error unmarked;
-        if (mark(ledger, turn->number, status == STATUS_OK, &unmarked) != STATUS_OK)
+        if (mark(ledger, epoch->number, status == STATUS_OK, &unmarked) != STATUS_OK)
             log_warning("the ledger's next reader must finish this turn: %s", unmarked.text);
     }
-    turn_release(turn);
+    epoch_release(epoch);
 out:
     answer_release(&answer);
     return status;

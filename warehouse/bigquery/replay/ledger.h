@@ -32,7 +32,7 @@ struct ledger {
 };
 
 /* All zeros is no turn. */
-struct turn {
+struct epoch {
     int64_t number;
     struct uuid owner;
     const char *name; /* Of the ledger. */
@@ -47,12 +47,12 @@ MUST_CHECK enum status ledger_read(struct ledger *ledger, struct error *err);
 MUST_CHECK enum status ledger_create(struct ledger *ledger, struct error *err);
 
 /* The turn that follows what was last read. Takes `record` and `sql`. */
-struct turn ledger_next_turn(const struct ledger *ledger, const char *name, char *record,
-                             char *sql);
-void turn_release(struct turn *turn);
+struct epoch ledger_next_epoch(const struct ledger *ledger, const char *name, char *record,
+                               char *sql);
+void epoch_release(struct epoch *epoch);
 /* Plays a turn, and gives a new reference to the change's job, if there is one. STATUS_CONFLICT:
  * the turn was another's, or was voided. Once its outcome is certain, the turn is released; until
  * then, calling again goes on with it. */
-MUST_CHECK enum status ledger_play(struct ledger *ledger, struct turn *turn, json_t **job,
+MUST_CHECK enum status ledger_play(struct ledger *ledger, struct epoch *epoch, json_t **job,
                                    struct error *err);
 #endif

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define LEAST_TIME_LABEL "firn-event-time"
+#define MIN_TIME_LABEL "firn-event-time"
 #define TOPIC_LABEL "firn-topic-"
 #define PERIOD (10 * MICROS_PER_MINUTE)
 
@@ -80,7 +80,7 @@ static struct stream_progress slowest_stream(const json_t *labels)
                                 label_parse(member_text(labels, key)).state.event_time);
     }
     if (!slowest.exists) {
-        slowest.time = member_number(labels, LEAST_TIME_LABEL, 0);
+        slowest.time = member_number(labels, MIN_TIME_LABEL, 0);
         slowest.exists = slowest.time > 0;
     }
     return slowest;
@@ -109,9 +109,9 @@ static void change_label(const json_t *labels, const struct topic_state *news, b
 static enum status write_labels(struct bigquery *table, const struct topic_state *topics,
                                 size_t count, bool resets, int64_t lag, struct error *err)
 {
-    struct answer answer = {0};
-    enum status status =
-        rest_attempt(table, &(struct call){"GET", .path = table->address.url}, &answer, err);
+    struct rest_answer answer = {0};
+    enum status status = rest_attempt(
+        table, &(struct rest_request){"GET", .path = table->address.url}, &answer, err);
     const json_t *labels = json_object_get(answer.json, "labels");
     json_t *changes = json_object();
     for (size_t i = 0; i < count && status == STATUS_OK; i++)
@@ -120,13 +120,13 @@ static enum status write_labels(struct bigquery *table, const struct topic_state
         json_t *all = xcheck(json_copy(changes));
         json_object_update_missing(all, (json_t *)labels);
         int64_t least = slowest_stream(all).time;
-        if (least || json_object_get(labels, LEAST_TIME_LABEL))
-            json_object_set_new(changes, LEAST_TIME_LABEL, json_sprintf("%" PRId64, least));
+        if (least || json_object_get(labels, MIN_TIME_LABEL))
+            json_object_set_new(changes, MIN_TIME_LABEL, json_sprintf("%" PRId64, least));
         json_decref(all);
 
         char *condition = xasprintf("If-Match: %s", member_text(answer.json, "etag"));
         json_t *body = json_pack("{sO}", "labels", changes);
-        struct call call = {"PATCH", table->address.url, condition, .json = body};
+        struct rest_request call = {"PATCH", table->address.url, condition, .json = body};
         status = rest_attempt(table, &call, &answer, err);
         json_decref(body);
         free(condition);

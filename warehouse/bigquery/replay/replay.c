@@ -22,7 +22,7 @@ struct replayer {
     struct address staging; /* It has a name from the first attempt to make it. */
     json_t *mirrored;       /* The table's resource, when the staging table last got its columns. */
     bool is_staged;
-    struct turn turn;
+    struct epoch epoch;
 };
 
 static struct replayer *replayer_of(struct warehouse *warehouse)
@@ -57,7 +57,7 @@ static enum status create_staging(struct replayer *replayer, struct error *err)
         "encryptionConfiguration", json_object_get(resource, "encryptionConfiguration"),
         "expirationTime", json_sprintf("%" PRId64, (clock_now() + STAGING_LIFE) / MICROS_PER_MILLI)));
     /* clang-format on */
-    struct answer answer = {0};
+    struct rest_answer answer = {0};
     enum status status = bigquery_create(table, &replayer->staging, proposal, &answer, err);
     if (status == STATUS_OK)
         replayer->mirrored = json_incref(answer.json);
@@ -90,14 +90,15 @@ static enum status mirror(struct replayer *replayer, bool *changed, struct error
     json_t *body = json_pack("{sO}", "schema", json_object_get(resource, "schema"));
     *changed = status == STATUS_OK &&
                !json_equal(resource_fields(resource), resource_fields(replayer->mirrored));
-    struct answer answer = {0};
+    struct rest_answer answer = {0};
     if (status == STATUS_OK &&
         strcmp(bigquery_identity(table, resource).text, table->warehouse.identity) != 0)
         status = fail(err, STATUS_SETUP, "table '%s' was dropped and made anew during the replay",
                       table->warehouse.name);
     else if (*changed)
-        status = rest_call(table, &(struct call){"PATCH", replayer->staging.url, .json = body},
-                           &answer, err);
+        status =
+            rest_call(table, &(struct rest_request){"PATCH", replayer->staging.url, .json = body},
+                      &answer, err);
     if (status == STATUS_OK) {
         json_decref(replayer->mirrored);
         replayer->mirrored = json_incref(resource);
@@ -155,7 +156,7 @@ static enum status check_overwrite(struct bigquery *table, const struct statemen
 }
 
 /* If the turn is won, no other replay has changed the table since this looked. */
-static enum status plan_turn(struct replayer *replayer, struct error *err)
+static enum status plan_epoch(struct replayer *replayer, struct error *err)
 {
     const struct replay_batch *batch = replayer->batch;
     struct ledger *ledger = &replayer->ledger;
@@ -174,8 +175,8 @@ static enum status plan_turn(struct replayer *replayer, struct error *err)
     if (status == STATUS_OK)
         status = check_overwrite(replayer->table, &plan, err);
     if (status == STATUS_OK)
-        replayer->turn =
-            ledger_next_turn(ledger, batch->ledger, json_text(record), change_sql(&plan));
+        replayer->epoch =
+            ledger_next_epoch(ledger, batch->ledger, json_text(record), change_sql(&plan));
     json_decref(record);
     json_decref(none);
     return status;
@@ -217,11 +218,11 @@ enum status replayer_commit(struct replayer *replayer, struct error *err)
         return status;
     replayer->is_staged = true;
     do { /* Each turn that is lost is another writer's progress. */
-        status = replayer->turn.number ? STATUS_OK : plan_turn(replayer, err);
+        status = replayer->epoch.number ? STATUS_OK : plan_epoch(replayer, err);
         if (status != STATUS_OK)
             return status;
         json_t *job = NULL;
-        status = ledger_play(&replayer->ledger, &replayer->turn, &job, err);
+        status = ledger_play(&replayer->ledger, &replayer->epoch, &job, err);
         if (status == STATUS_OK)
             add_effect(replayer->batch, job);
         else if (status == STATUS_FATAL && job)
@@ -236,15 +237,15 @@ enum status replayer_commit(struct replayer *replayer, struct error *err)
 /* A change that is under way either has read its rows or fails whole. */
 void replayer_abort(struct replayer *replayer)
 {
-    struct answer answer = {0};
+    struct rest_answer answer = {0};
     struct error err;
-    struct call call = {"DELETE", .path = replayer->staging.url};
+    struct rest_request call = {"DELETE", .path = replayer->staging.url};
     if (call.path && rest_attempt(replayer->table, &call, &answer, &err) != STATUS_OK &&
         answer.code != 404)
         log_warning("the staging table '%s' stays until it expires: %s", replayer->staging.name,
                     err.text);
     answer_release(&answer);
-    turn_release(&replayer->turn);
+    epoch_release(&replayer->epoch);
     json_decref(replayer->mirrored);
     arena_release(&replayer->arena);
     *replayer = (struct replayer){replayer->table, .ledger = replayer->ledger};
@@ -300,7 +301,7 @@ static enum status dry_run(struct bigquery *table, const char *sql, int64_t *byt
 {
     json_t *configuration = query_configuration(sql);
     json_object_set_new(configuration, "dryRun", json_true());
-    struct answer answer = {0};
+    struct rest_answer answer = {0};
     enum status status = job_submit(table, NULL, configuration, &answer, err);
     if (status != STATUS_OK)
         error_prefix(err, "cannot estimate what the replay would scan");

@@ -24,11 +24,11 @@ struct predecessors {
     VEC_MEMBERS(struct predecessor);
 };
 
-void handover_note(const struct bigquery *table, struct lane *lane, struct buf *out)
+void handover_note(const struct bigquery *table, struct append_stream *appender, struct buf *out)
 {
-    lane->is_noted = true;
-    buf_printf(out, NOTE_START "%" PRId64 " %" PRId64 " %u %" PRId64 " %s %s", lane->row_count,
-               lane->resume.offset, lane->resume.index, clock_now(), lane->stream,
+    appender->is_noted = true;
+    buf_printf(out, NOTE_START "%" PRId64 " %" PRId64 " %u %" PRId64 " %s %s", appender->row_count,
+               appender->resume.offset, appender->resume.index, clock_now(), appender->stream,
                table->warehouse.identity);
 }
 
@@ -55,11 +55,11 @@ static bool take_stream(struct view *rest, struct view *out)
 }
 
 /* Notes of other programs, and about other tables, say nothing. */
-static struct predecessor read_note(const struct claim *claim, const char *identity,
+static struct predecessor read_note(const struct assignment *assignment, const char *identity,
                                     struct arena *arena)
 {
-    struct predecessor found = {.shard = claim->shard, .resume = {claim->offset, 0}};
-    struct view rest = view_of(claim->note ? claim->note : ""), stream;
+    struct predecessor found = {.shard = assignment->shard, .resume = {assignment->offset, 0}};
+    struct view rest = view_of(assignment->note ? assignment->note : ""), stream;
     int64_t offset, index;
     if (view_skip(&rest, VIEW(NOTE_START)) && take_number(&rest, &found.noted_rows) &&
         take_number(&rest, &offset) && take_number(&rest, &index) &&
@@ -89,23 +89,23 @@ static enum status add_source_columns(struct bigquery *table, struct arena *aren
 }
 
 /* Streams are scarce, so a lane stays if it knows all about its own, or has shown it to nobody. */
-static void keep_lanes(struct lanes *lanes, struct predecessors *predecessors)
+static void keep_appenders(struct append_streams *appenders, struct predecessors *predecessors)
 {
-    struct lanes kept = {0};
+    struct append_streams kept = {0};
     VEC_EACH (last, predecessors) {
-        struct lane *lane = lane_of(lanes, last->shard);
-        bool goes_on = lane && last->stream && !strcmp(last->stream, lane->stream);
-        if (!lane || lane->is_in_doubt || (lane->is_noted && !goes_on))
+        struct append_stream *appender = append_stream_of(appenders, last->shard);
+        bool goes_on = appender && last->stream && !strcmp(last->stream, appender->stream);
+        if (!appender || appender->is_in_doubt || (appender->is_noted && !goes_on))
             continue;
         if (goes_on) {
             last->stream = NULL;
-            last->resume = later(last->resume, lane->resume);
+            last->resume = later(last->resume, appender->resume);
         }
-        vec_push(&kept, *lane);
-        *lane = lanes->items[--lanes->count];
+        vec_push(&kept, *appender);
+        *appender = appenders->items[--appenders->count];
     }
-    lanes_release(lanes);
-    *lanes = kept;
+    append_streams_release(appenders);
+    *appenders = kept;
 }
 
 static enum status shut_out(struct service *service, struct predecessor *last, struct error *err)
@@ -203,39 +203,39 @@ static enum status find_last_places(struct bigquery *table, const char *topic,
     return status;
 }
 
-static enum status open_lane(struct service *service, struct lanes *lanes,
-                             const struct predecessor *last, struct error *err)
+static enum status open_appender(struct service *service, struct append_streams *appenders,
+                                 const struct predecessor *last, struct error *err)
 {
-    struct lane *lane = lane_of(lanes, last->shard);
-    if (!lane) {
+    struct append_stream *appender = append_stream_of(appenders, last->shard);
+    if (!appender) {
         char *stream;
         enum status status = service_create(service, &stream, err);
         if (status != STATUS_OK)
             return status;
-        lane = vec_next(lanes);
-        *lane = (struct lane){stream, .has_offsets = true, .shard = last->shard,
-                              .created_at = clock_monotonic()};
+        appender = vec_next(appenders);
+        *appender = (struct append_stream){stream, .has_offsets = true, .shard = last->shard,
+                                           .created_at = clock_monotonic()};
     }
-    lane->resume = last->resume;
+    appender->resume = last->resume;
     return STATUS_OK;
 }
 
-enum status handover_claim(struct service *service, struct lanes *lanes, struct claim *claims,
-                           size_t count, struct error *err)
+enum status handover_assign(struct service *service, struct append_streams *appenders,
+                            struct assignment *assignments, size_t count, struct error *err)
 {
     struct bigquery *table = service->table;
     struct arena arena = ARENA_INIT;
     struct predecessors predecessors = {0};
     for (size_t i = 0; i < count; i++)
-        vec_push(&predecessors, read_note(&claims[i], table->warehouse.identity, &arena));
-    keep_lanes(lanes, &predecessors);
+        vec_push(&predecessors, read_note(&assignments[i], table->warehouse.identity, &arena));
+    keep_appenders(appenders, &predecessors);
 
     bool has_places = false;
     enum status status = count ? add_source_columns(table, &arena, &has_places, err) : STATUS_OK;
     for (size_t i = 0; i < count; i++) {
         struct predecessor *last = &predecessors.items[i];
         /* Kafka forgets an idle group's offsets. The table still knows how far it was filled. */
-        last->wrote_more = has_places && !table->warehouse.created && claims[i].is_unstored;
+        last->wrote_more = has_places && !table->warehouse.created && assignments[i].is_unstored;
         if (last->wrote_more) /* Rows from before a reset may be those of a recreated topic. */
             last->noted_at = progress_reset_time(table, last->shard.topic);
         if (status == STATUS_OK && last->stream)
@@ -246,9 +246,9 @@ enum status handover_claim(struct service *service, struct lanes *lanes, struct 
             status = find_last_places(table, last->shard.topic, &predecessors, err);
     for (size_t i = 0; i < count && status == STATUS_OK; i++) {
         const struct predecessor *last = &predecessors.items[i];
-        status = open_lane(service, lanes, last, err);
-        claims[i].offset = last->resume.offset;
-        claims[i].skipped = last->resume.index;
+        status = open_appender(service, appenders, last, err);
+        assignments[i].offset = last->resume.offset;
+        assignments[i].skipped = last->resume.index;
     }
     vec_release(&predecessors);
     arena_release(&arena);

@@ -10,10 +10,11 @@
  *     firn1 ROWS OFFSET INDEX TIME STREAM TABLE_IDENTITY */
 #ifndef WAREHOUSE_BIGQUERY_STREAM_HANDOVER_H
 #define WAREHOUSE_BIGQUERY_STREAM_HANDOVER_H
-#include "warehouse/bigquery/stream/lane.h"
+#include "warehouse/bigquery/stream/append_stream.h"
 
-/* Leaves a lane for each claim and no other. Otherwise as the warehouse's `claim`. */
-MUST_CHECK enum status handover_claim(struct service *service, struct lanes *lanes,
-                                      struct claim *claims, size_t count, struct error *err);
-void handover_note(const struct bigquery *table, struct lane *lane, struct buf *out);
+/* Leaves a lane for each claim and no other. Otherwise as the warehouse's `assignment`. */
+MUST_CHECK enum status handover_assign(struct service *service, struct append_streams *appenders,
+                                       struct assignment *assignments, size_t count,
+                                       struct error *err);
+void handover_note(const struct bigquery *table, struct append_stream *appender, struct buf *out);
 #endif

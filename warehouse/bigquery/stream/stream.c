@@ -5,13 +5,13 @@
 #include "warehouse/bigquery/stream/handover.h"
 #include "warehouse/bigquery/stream/source_columns.h"
 
-enum { MOST_DOUBLINGS = 4 };
+enum { MAX_DOUBLINGS = 4 };
 
 struct streams {
     struct bigquery *table;
     struct service service;
     struct staging staging;
-    struct lanes lanes;
+    struct append_streams appenders;
 
     const struct field *evolved; /* The columns that the table was last altered for. */
     struct arena arena;
@@ -42,8 +42,8 @@ struct streams *streams_new(struct bigquery *table)
 
 static void hang_up(struct streams *streams)
 {
-    VEC_EACH (lane, &streams->lanes)
-        lane_hang_up(lane);
+    VEC_EACH (appender, &streams->appenders)
+        append_stream_hang_up(appender);
 }
 
 /* After a fault, the connection itself may be what is wrong. */
@@ -67,7 +67,7 @@ void streams_free(struct streams *streams)
     if (!streams)
         return;
     streams_abort(streams);
-    lanes_release(&streams->lanes);
+    append_streams_release(&streams->appenders);
     arena_release(&streams->arena);
     free(streams);
 }
@@ -77,19 +77,19 @@ struct writer *streams_writer_new(struct streams *streams)
     return staging_writer_new(&streams->staging);
 }
 
-enum status streams_claim(struct streams *streams, struct claim *claims, size_t count,
-                          struct error *err)
+enum status streams_assign(struct streams *streams, struct assignment *assignments, size_t count,
+                           struct error *err)
 {
     if (!streams->table->options.exactly_once)
         return STATUS_OK;
-    return handover_claim(&streams->service, &streams->lanes, claims, count, err);
+    return handover_assign(&streams->service, &streams->appenders, assignments, count, err);
 }
 
 void streams_note(struct streams *streams, struct shard shard, struct buf *out)
 {
-    struct lane *lane = lane_of(&streams->lanes, shard);
-    if (lane)
-        handover_note(streams->table, lane, out);
+    struct append_stream *appender = append_stream_of(&streams->appenders, shard);
+    if (appender)
+        handover_note(streams->table, appender, out);
 }
 
 /* The Write API refuses a descriptor that lacks a field which it still takes for required. */
@@ -154,11 +154,11 @@ static enum status share_by_partition(struct streams *streams, struct error *err
         struct shard shard = rows[start].source.shard;
         while (end < streams->staging.rows.count && shard_equal(rows[end].source.shard, shard))
             end++;
-        struct lane *lane = lane_of(&streams->lanes, shard);
-        if (!lane)
+        struct append_stream *appender = append_stream_of(&streams->appenders, shard);
+        if (!appender)
             return fail(err, STATUS_FATAL, SHARD_FORMAT " was read, but not claimed",
                         SHARD_ARG(shard));
-        lane_load(lane, rows + start, end - start);
+        append_stream_load(appender, rows + start, end - start);
     }
     return STATUS_OK;
 }
@@ -172,19 +172,20 @@ static void share_evenly(struct streams *streams)
         bytes += row->bytes.len;
     size_t count =
         MIN(bytes / full_request_bytes(table) + 1, (size_t)table->options.batch_concurrency);
-    while (streams->lanes.count < count)
-        vec_push(&streams->lanes,
-                 (struct lane){.stream = xasprintf("%s/streams/_default", table->path)});
+    while (streams->appenders.count < count)
+        vec_push(&streams->appenders,
+                 (struct append_stream){.stream = xasprintf("%s/streams/_default", table->path)});
     for (size_t i = 0; i < count; i++) {
         size_t start = rows * i / count, end = rows * (i + 1) / count;
-        lane_load(&streams->lanes.items[i], streams->staging.rows.items + start, end - start);
+        append_stream_load(&streams->appenders.items[i], streams->staging.rows.items + start,
+                           end - start);
     }
 }
 
-static enum status load_lanes(struct streams *streams, struct error *err)
+static enum status load_appenders(struct streams *streams, struct error *err)
 {
-    VEC_EACH (lane, &streams->lanes)
-        lane->next = lane->end = NULL;
+    VEC_EACH (appender, &streams->appenders)
+        appender->next = appender->end = NULL;
     staging_gather(&streams->staging);
     if (!streams->staging.rows.count)
         return STATUS_OK;
@@ -207,12 +208,12 @@ static enum status load_lanes(struct streams *streams, struct error *err)
 static enum status run_round(struct streams *streams, struct error *err)
 {
     enum status status = STATUS_OK;
-    VEC_EACH (lane, &streams->lanes)
+    VEC_EACH (appender, &streams->appenders)
         if (status == STATUS_OK)
-            status = lane_send(lane, &streams->delivery, err);
-    VEC_EACH (lane, &streams->lanes) {
+            status = append_stream_send(appender, &streams->delivery, err);
+    VEC_EACH (appender, &streams->appenders) {
         struct error problem;
-        enum status heard = lane_receive(lane, &streams->delivery, &problem);
+        enum status heard = append_stream_receive(appender, &streams->delivery, &problem);
         if (heard != STATUS_OK && (status == STATUS_OK || heard == STATUS_CONFLICT)) {
             status = heard;
             *err = problem;
@@ -223,8 +224,8 @@ static enum status run_round(struct streams *streams, struct error *err)
 
 static bool has_rows_left(const struct streams *streams)
 {
-    VEC_EACH (lane, &streams->lanes)
-        if (lane->next != lane->end)
+    VEC_EACH (appender, &streams->appenders)
+        if (appender->next != appender->end)
             return true;
     return false;
 }
@@ -241,7 +242,7 @@ static enum status wait_for_bigquery(struct streams *streams, int waits, int64_t
     if (waits == 1)
         log_info("%s; waiting for BigQuery to take up the change", err->text);
     int64_t delay = retry_delay(MAX(streams->table->options.alter_table_delay, MICROS_PER_MILLI),
-                                MIN(waits, MOST_DOUBLINGS + 1));
+                                MIN(waits, MAX_DOUBLINGS + 1));
     return committer->pause(committer->context, delay) ? STATUS_OK : STATUS_RETRY;
 }
 
@@ -258,7 +259,7 @@ static enum status judge_loss(struct streams *streams, const struct error *err)
 
 enum status streams_commit(struct streams *streams, const struct commit *commit, struct error *err)
 {
-    enum status status = streams->is_under_way ? STATUS_OK : load_lanes(streams, err);
+    enum status status = streams->is_under_way ? STATUS_OK : load_appenders(streams, err);
     if (status != STATUS_OK)
         return status;
     streams->delivery.commit = commit;

@@ -14,7 +14,7 @@ struct writer *streams_writer_new(struct streams *streams);
 MUST_CHECK enum status streams_commit(struct streams *streams, const struct commit *commit,
                                       struct error *err);
 void streams_abort(struct streams *streams);
-MUST_CHECK enum status streams_claim(struct streams *streams, struct claim *claims, size_t count,
-                                     struct error *err);
+MUST_CHECK enum status streams_assign(struct streams *streams, struct assignment *assignments,
+                                      size_t count, struct error *err);
 void streams_note(struct streams *streams, struct shard shard, struct buf *out);
 #endif

@@ -1,7 +1,7 @@
 #include "warehouse/iceberg/rest/auth.h"
 
 #include "base/clock.h"
-#include "storage/aws/credentials.h"
+#include "net/aws/credentials.h"
 #include "warehouse/iceberg/metadata.h"
 #include "warehouse/iceberg/rest/properties.h"
 

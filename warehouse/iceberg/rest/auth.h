@@ -2,8 +2,8 @@
  * principal. The properties are named as in Iceberg's Java client. Thread-safe. */
 #ifndef WAREHOUSE_ICEBERG_REST_AUTH_H
 #define WAREHOUSE_ICEBERG_REST_AUTH_H
+#include "net/aws/sigv4.h"
 #include "net/http.h"
-#include "storage/aws/sigv4.h"
 
 #include <jansson.h>
 

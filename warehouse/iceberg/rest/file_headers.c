@@ -1,9 +1,9 @@
 #include "warehouse/iceberg/rest/file_headers.h"
 
 #include "base/base64.h"
-#include "net/http.h"
 #include "base/json_members.h"
 #include "base/sha256.h"
+#include "net/http.h"
 #include "warehouse/iceberg/rest/properties.h"
 
 #include <strings.h>

@@ -3,7 +3,7 @@
 #ifndef WAREHOUSE_ICEBERG_REST_PROPERTIES_H
 #define WAREHOUSE_ICEBERG_REST_PROPERTIES_H
 #include "base/arena.h"
-#include "storage/access.h"
+#include "net/access.h"
 
 #include <jansson.h>
 

@@ -92,10 +92,10 @@ void matcher_release(struct matcher *matcher)
     arena_release(&matcher->arena);
 }
 
-enum status matcher_next(struct matcher *matcher, struct match *out, struct error *err)
+enum status matcher_next(struct matcher *matcher, struct file_match *out, struct error *err)
 {
     const struct replay_batch *batch = matcher->replay->batch;
-    *out = (struct match){0};
+    *out = (struct file_match){0};
     enum status status = lake_reader_next(matcher->reader, &out->row, err);
     if (status != STATUS_OK || !out->row)
         return status;

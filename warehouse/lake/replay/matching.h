@@ -22,7 +22,7 @@ struct matcher {
     struct buf scratch;
 };
 
-struct match {
+struct file_match {
     const struct row *row; /* NULL at the file's end. */
     /* The interval that the row is in or near; NULL if the batch has nothing to do with it. */
     const struct replayed_interval *interval;
@@ -35,5 +35,6 @@ MUST_CHECK enum status matcher_init(struct matcher *matcher, const struct lake_r
                                     const struct field *columns, bool reads_all, struct error *err);
 void matcher_release(struct matcher *matcher);
 /* After lake_reader_start on its reader. */
-MUST_CHECK enum status matcher_next(struct matcher *matcher, struct match *out, struct error *err);
+MUST_CHECK enum status matcher_next(struct matcher *matcher, struct file_match *out,
+                                    struct error *err);
 #endif

@@ -32,7 +32,7 @@ static enum status count_file(struct removal *removal, struct matcher *matcher,
         return STATUS_OK;
     }
     bool loses_rows = false, keeps_rows = false;
-    struct match match;
+    struct file_match match;
     enum status status = lake_reader_start(matcher->reader, file, err);
     while (status == STATUS_OK && (status = matcher_next(matcher, &match, err)) == STATUS_OK &&
            match.row) {
@@ -68,7 +68,7 @@ static enum status rewrite_files(const struct removal *removal, struct error *er
     struct lake_replay *replay = removal->replay;
     struct writer *writer = lake_writer_new(&replay->lake->target, REWRITER_BYTES);
     struct matcher matcher;
-    struct match match;
+    struct file_match match;
     enum status status = matcher_init(&matcher, replay, replay->files.columns, true, err);
     for (size_t i = 0; i < removal->to_rewrite.count && status == STATUS_OK; i++) {
         status = lake_reader_start(matcher.reader, removal->to_rewrite.items[i], err);

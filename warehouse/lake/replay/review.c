@@ -29,7 +29,7 @@ static enum status review_file(struct lake_replay *replay, struct matcher *match
                                const struct live_file *file, struct error *err)
 {
     bool notes_keys = !batch_removes(replay->batch);
-    struct match match;
+    struct file_match match;
     enum status status = lake_reader_start(matcher->reader, file, err);
     while (status == STATUS_OK && (status = matcher_next(matcher, &match, err)) == STATUS_OK &&
            match.row)

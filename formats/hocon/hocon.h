@@ -1,0 +1,58 @@
+/* A reader of HOCON, and so of JSON. What it returns has its objects merged and its substitutions
+ * resolved, and lives in the reader's arena. Failures are STATUS_USAGE; they name the file and the
+ * line, and never show a value. */
+#ifndef FORMATS_HOCON_HOCON_H
+#define FORMATS_HOCON_HOCON_H
+#include "base/arena.h"
+#include "base/buf.h"
+#include "base/error.h"
+
+enum { HOCON_MAX_BYTES = 5000000, HOCON_MAX_DEPTH = 64 };
+
+/* Where something was written. What comes from no file has a label as `file`, and line 0. */
+struct hocon_origin {
+    const char *file;
+    int line;
+};
+
+enum hocon_type { HOCON_NULL, HOCON_BOOL, HOCON_NUMBER, HOCON_STRING, HOCON_ARRAY, HOCON_OBJECT };
+
+struct hocon_member {
+    struct view key; /* Absent in an array. */
+    const struct hocon_value *value;
+};
+
+struct hocon_value {
+    enum hocon_type type;
+    struct hocon_origin origin;
+    struct view text; /* Of a string; as written for a number, a boolean and null. */
+    const struct hocon_member *members; /* An object's are in the order of their keys. */
+    size_t count;
+};
+
+/* Starts with only `arena` set. */
+struct hocon_reader {
+    struct arena *arena;
+    struct hocon_node *root; /* Of the file that was read last. */
+};
+
+MUST_CHECK enum status hocon_read_file(struct hocon_reader *reader, const char *path,
+                                       const struct hocon_value **out, struct error *err);
+/* Reads what would follow a key's `=`. Substitutions see the file that was read last. `*out` is
+ * NULL if the text is an optional substitution that stands for nothing. */
+MUST_CHECK enum status hocon_read_value(struct hocon_reader *reader, struct view text,
+                                        const char *label, const struct hocon_value **out,
+                                        struct error *err);
+/* NULL unless objects hold each of the keys that dots separate in `path`. */
+const struct hocon_value *hocon_find(const struct hocon_value *value, const char *path);
+
+void buf_add_hocon_json(struct buf *out, const struct hocon_value *value);
+/* Appends a HOCON file to `out` as JSON text. */
+MUST_CHECK enum status hocon_file_to_json(const char *path, struct buf *out, struct error *err);
+
+/* Puts "file:line: " before the text. */
+void error_locate(struct error *err, struct hocon_origin origin);
+/* Describes what is wrong at an origin, and evaluates to STATUS_USAGE. */
+#define fail_at(err, origin, ...)                                                                  \
+    (error_set(err, __VA_ARGS__), error_locate(err, origin), STATUS_USAGE)
+#endif

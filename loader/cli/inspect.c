@@ -1,0 +1,37 @@
+#include "loader/cli/inspect.h"
+
+#include "base/output.h"
+#include "loader/config/setup.h"
+
+const enum option inspect_options[] = {OPTION_TABLE, OPTION_CONFIG, OPTION_SET, OPTION_JSON,
+                                       OPTION_END};
+
+enum status inspect_table(const struct options *options,
+                          enum status (*fetch)(struct warehouse *warehouse, json_t **out,
+                                               struct error *err),
+                          void (*print)(const json_t *report), struct error *err)
+{
+    struct warehouse *warehouse;
+    enum status status = setup_table(options, TABLE_READ, &warehouse, err);
+    if (status != STATUS_OK)
+        return status;
+    json_t *report = NULL;
+    status = fetch(warehouse, &report, err);
+    if (status == STATUS_OK)
+        (option_value(options, OPTION_JSON) ? output_json : print)(report);
+    json_decref(report);
+    warehouse->ops->close(warehouse);
+    return status;
+}
+
+void buf_add_offsets(struct buf *out, const json_t *offsets)
+{
+    const char *topic, *partition, *separator = "";
+    json_t *partitions, *offset;
+    json_object_foreach ((json_t *)offsets, topic, partitions) {
+        buf_printf(out, "%s%s", separator, topic);
+        json_object_foreach (partitions, partition, offset)
+            buf_printf(out, " %s:%lld", partition, json_integer_value(offset));
+        separator = "; ";
+    }
+}

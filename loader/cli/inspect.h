@@ -1,0 +1,18 @@
+/* What the commands that report on a table have in common. */
+#ifndef LOADER_CLI_INSPECT_H
+#define LOADER_CLI_INSPECT_H
+#include "base/json_members.h"
+#include "loader/config/options.h"
+#include "warehouse/warehouse.h"
+
+extern const enum option inspect_options[];
+
+/* Opens the table, and prints what `fetch` gives: as it is with --json, or else with `print`. */
+MUST_CHECK enum status inspect_table(const struct options *options,
+                                     enum status (*fetch)(struct warehouse *warehouse, json_t **out,
+                                                          struct error *err),
+                                     void (*print)(const json_t *report), struct error *err);
+
+/* As "events 0:120 1:98; other 0:7". */
+void buf_add_offsets(struct buf *out, const json_t *offsets);
+#endif

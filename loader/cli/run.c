@@ -1,0 +1,75 @@
+#include "loader/cli/command.h"
+#include "loader/maintenance/background.h"
+#include "loader/pipeline/report.h"
+#include "loader/stream/stream.h"
+
+enum { CHUNK_BYTES = 256 * 1024 };
+
+/* A stream outwaits a table that cannot be reached yet, as it does any later outage. If it is
+ * stopped meanwhile, the job stays closed. */
+static enum status open_job(struct job *job, const struct options *options,
+                            struct supervisor *supervisor, struct error *err)
+{
+    while (!is_stopping()) {
+        job->streaming = true;
+        enum status status = job_open(job, options, supervisor_retry_policy(supervisor), err);
+        if (status == STATUS_OK || !supervisor_back_off(supervisor, status, err))
+            return status;
+        job_close(job);
+    }
+    return STATUS_OK;
+}
+
+static enum status run(const struct options *options, struct error *err)
+{
+    bool dry_run = option_value(options, OPTION_DRY_RUN);
+    bool until_caught_up = dry_run || option_value(options, OPTION_UNTIL_CAUGHT_UP);
+    const struct settings *settings = &options->settings;
+    struct source_request request = {
+        options, dry_run, until_caught_up,
+        .chunk_bytes =
+            (size_t)MIN(CHUNK_BYTES, MIN(settings->max_batch_bytes, settings->batch_bytes))};
+    struct supervisor supervisor = {settings, .gives_up = until_caught_up};
+    struct job job = {0};
+    struct source *source;
+    catch_stop_signals();
+
+    enum status status = source_open(&request, &source, err);
+    if (status != STATUS_OK)
+        return status;
+    if (!dry_run)
+        status = monitor_start(&settings->monitoring, &supervisor.monitor, err);
+    if (status == STATUS_OK)
+        status = open_job(&job, options, &supervisor, err);
+    if (status == STATUS_OK && job.pipeline) {
+        if (!until_caught_up)
+            maintenance_start(&job, options);
+        status = stream_run(source, until_caught_up, &job, &supervisor, err);
+    }
+    source->ops->close(source);
+    maintenance_stop();
+    if (status == STATUS_OK && job.pipeline)
+        report_result(&job);
+    if (status == STATUS_OK && until_caught_up && !is_stopping()) {
+        status = report_verdict(&job, err);
+        maintenance_after(&job, options);
+    }
+    job_close(&job);
+    monitor_stop(supervisor.monitor);
+    return status;
+}
+
+const struct command run_command = {
+    .name = "run",
+    .summary = "Consume Kafka topics into a table",
+    .details = "Delivery is exactly once: offsets and rows are one commit, every minute or as\n"
+               "'windowing' says. Start any number of instances: they share the partitions.\n"
+               "SIGTERM commits what has been read, and exits with 0. A dry run reads up to\n"
+               "the present end of the topics. Repeat --topic to read several.\n"
+               "BigQuery gets rows as 'batching' says, and the consumer group keeps its offsets.\n"
+               "Delivery is then at least once, unless 'output.good.exactlyOnce' is set.",
+    .example = "firn run --brokers kafka:9092 --topic enriched --table lake/events --iglu central",
+    .options = (const enum option[]){OPTION_BROKERS, OPTION_TOPIC, OPTION_START,
+                                     OPTION_UNTIL_CAUGHT_UP, JOB_OPTIONS, OPTION_END},
+    .run = run,
+};

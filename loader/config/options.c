@@ -1,0 +1,232 @@
+#include "loader/config/options.h"
+
+#include "base/cpus.h"
+#include "base/log.h"
+#include "base/number.h"
+
+#include <inttypes.h>
+
+/* What a second, different value of an option means. */
+enum repeat {
+    REPEAT_REFUSED, /* The user may well mean both, as with two tables. */
+    REPEAT_ADDS,
+    REPEAT_WINS, /* Both cannot be meant. Scripts override a wrapper's default in this way. */
+};
+
+static const struct {
+    const char *name;
+    const char *value; /* NULL for a flag. */
+    const char *help;
+    enum repeat repeat;
+} table[OPTION_COUNT] = {
+    [OPTION_TABLE] = {"--table", "WHERE", "Folder, bucket or bigquery://PROJECT/DATASET/TABLE"},
+    [OPTION_CATALOG] = {"--catalog", "URL", "An Iceberg REST catalog; --table is NAMESPACE.TABLE"},
+    [OPTION_FORMAT] = {"--format", "NAME", "The format of a new table: iceberg or delta",
+                       REPEAT_WINS},
+    [OPTION_PARTITION_BY] = {"--partition-by", "SPEC",
+                             "Partition by this; default day(load_tstamp)"},
+    [OPTION_CLUSTER_BY] = {"--cluster-by", "A,B", "The table's clustering or sort order"},
+    [OPTION_IGLU] = {"--iglu", "WHERE", "A registry: folder, URL or 'central'; repeatable",
+                     REPEAT_ADDS},
+    [OPTION_IGLU_CONFIG] = {"--iglu-config", "FILE", "An Iglu resolver configuration"},
+    [OPTION_SCHEMA] = {"--schema", "KEY", "Events are plain JSON objects of this schema"},
+    [OPTION_ID_FIELD] = {"--id-field", "PATH", "Where in a JSON event's data its id is"},
+    [OPTION_TIME_FIELD] = {"--time-field", "PATH", "Where in a JSON event's data its time is"},
+    [OPTION_BROKERS] = {"--brokers", "HOST:PORT,...", "The Kafka brokers"},
+    [OPTION_TOPIC] = {"--topic", "NAME", "A topic to consume; repeatable for run", REPEAT_ADDS},
+    [OPTION_START] = {"--start", "WHEN", "With no offsets yet: earliest, latest or a time",
+                      REPEAT_WINS},
+    [OPTION_UNTIL_CAUGHT_UP] = {"--until-caught-up", NULL,
+                                "Exit once what the topic now holds is loaded"},
+    [OPTION_RESET] = {"--reset", "TO", "Move to earliest, latest, a time or an offset"},
+    [OPTION_PARTITION] = {"--partition", "N", "Only this partition"},
+    [OPTION_FROM] = {"--from", "TIME", "Where the first interval begins", REPEAT_WINS},
+    [OPTION_TO] = {"--to", "TIME", "Where the last interval ends", REPEAT_WINS},
+    [OPTION_PATH] = {"--path", "PATTERN", "Only files near the range, as 'run=%Y-%m-%d*'",
+                     REPEAT_ADDS},
+    [OPTION_ARCHIVE] = {"--archive", "WHERE", "Only what was replayed from this archive"},
+    [OPTION_INTERVAL] = {"--interval", "UNIT", "hour, day (the default) or month", REPEAT_WINS},
+    [OPTION_TIME_COLUMN] = {"--time-column", "NAME", "The events' time; default collector_tstamp"},
+    [OPTION_STRATEGY] = {"--strategy", "NAME", "merge (the default), insert_overwrite or append",
+                         REPEAT_WINS},
+    [OPTION_UNIQUE_KEY] = {"--unique-key", "A,B", "For merge; default event_id,collector_tstamp"},
+    [OPTION_LOOKBACK] = {"--lookback", "DURATION", "For a key without the time column; default 1d",
+                         REPEAT_WINS},
+    [OPTION_PARTITIONS] = {"--partitions", "KIND", "To overwrite: dynamic (the default) or static",
+                           REPEAT_WINS},
+    [OPTION_RESTATE] = {"--restate", NULL, "Do finished intervals again"},
+    [OPTION_ALLOW_PARTIAL] = {"--allow-partial", NULL, "Load an interval that has not ended"},
+    [OPTION_BATCH_SIZE] = {"--batch-size", "N", "Intervals to a commit; default 1 at first",
+                           REPEAT_WINS},
+    [OPTION_CRON] = {"--cron", "EXPR", "Load only what has come due by this schedule"},
+    [OPTION_SHARD] = {"--shard", "I/N", "Only every Nth interval; I counts from 0"},
+    [OPTION_SETTLE] = {"--settle", "DURATION", "How far to keep behind a stream; default 1h",
+                       REPEAT_WINS},
+    [OPTION_IGNORE_STREAM] = {"--ignore-stream", NULL, "Also load where a stream may still write"},
+    [OPTION_ALLOW_SHRINK] = {"--allow-shrink", NULL, "Overwrite even with under half the rows"},
+    [OPTION_ALLOW_UNMATCHED] = {"--allow-unmatched", NULL,
+                                "Overwrite even rows that unread files may hold"},
+    [OPTION_FORCE] = {"--force", NULL, "All three of the options above"},
+    [OPTION_BAD] = {"--bad", "WHERE", "A file, folder/ or bucket for failed events"},
+    [OPTION_MAX_FAILED] = {"--max-failed", "N|P%", "Stop without committing if more events fail",
+                           REPEAT_WINS},
+    [OPTION_THREADS] = {"--threads", "N", "Default: the CPUs that the process may use",
+                        REPEAT_WINS},
+    [OPTION_DRY_RUN] = {"--dry-run", NULL, "Say what would change, and change nothing"},
+    [OPTION_COLUMNS] = {"--columns", "A,B", "Only these columns"},
+    [OPTION_LIMIT] = {"--limit", "N", "At most this many rows", REPEAT_WINS},
+    [OPTION_AS_OF] = {"--as-of", "TIME|ID", "The table as it was at a time or a commit"},
+    [OPTION_ARRANGEMENT] = {"--strategy", "NAME", "binpack, sort or zorder", REPEAT_WINS},
+    [OPTION_BY] = {"--by", "A,B", "The columns to sort or z-order by"},
+    [OPTION_WHERE] = {"--where", "CONDITION", "Only the files that may hold such rows"},
+    [OPTION_ALL] = {"--all", NULL, "Also the files that are large or clustered"},
+    [OPTION_TARGET_SIZE] = {"--target-size", "SIZE", "Of the new files; default: the table's",
+                            REPEAT_WINS},
+    [OPTION_MAX_GROUP_SIZE] = {"--max-group-size", "SIZE", "The most to rewrite as one",
+                               REPEAT_WINS},
+    [OPTION_MANIFESTS] = {"--manifests", NULL, "Rewrite Iceberg's manifests, not the data"},
+    [OPTION_RETAIN] = {"--retain", "DURATION", "Keep the versions of this long; default 7d",
+                       REPEAT_WINS},
+    [OPTION_RETAIN_LAST] = {"--retain-last", "N", "Keep the last N versions too", REPEAT_WINS},
+    [OPTION_FORCE_RETENTION] = {"--force", NULL, "Allow a retention under a day"},
+    [OPTION_TO_VERSION] = {"--to", "TIME|ID", "The time or the commit to go back to"},
+    [OPTION_DIALECT] = {"--dialect", "NAME", "The engine whose types or SQL to print", REPEAT_WINS},
+    [OPTION_DBT] = {"--dbt", NULL, "Print a dbt model"},
+    [OPTION_VIEW_NAME] = {"--name", "SQL", "The view's name; default TABLE_consolidated"},
+    [OPTION_SOURCE] = {"--source", "SQL", "The table, as the engine names it after FROM"},
+    [OPTION_PORT] = {"--port", "N", "Default: monitoring.healthProbe.port", REPEAT_WINS},
+    [OPTION_AGAINST] = {"--against", "BASE", "What is published: a Git ref, a folder or a URL"},
+    [OPTION_SKIP_CHECKS] = {"--skip-checks", "A,B", "Leave out these checks; not those of errors",
+                            REPEAT_ADDS},
+    [OPTION_SKIP_SCHEMAS] = {"--skip-schemas", "KEY,KEY", "Report nothing in these schemas",
+                             REPEAT_ADDS},
+    [OPTION_STRICT] = {"--strict", NULL, "Fail on any finding, not only on errors"},
+    [OPTION_OUTPUT] = {"--output", "FORM", "text, github, sarif or json", REPEAT_WINS},
+    [OPTION_CONFIG] = {"--config", "FILE", "Settings, in HOCON or JSON"},
+    [OPTION_SET] = {"--set", "KEY=VALUE", "One setting, which wins over the file; repeatable",
+                    REPEAT_ADDS},
+    [OPTION_JSON] = {"--json", NULL, "Print the result as JSON"},
+    [OPTION_LOG_FORMAT] = {"--log-format", "text|json", "The form of messages on standard error",
+                           REPEAT_WINS},
+    [OPTION_HELP] = {"--help", NULL, "Print this help"},
+};
+
+static enum option find(const enum option *allowed, struct view name)
+{
+    if (view_is(name, "--help") || view_is(name, "-h"))
+        return OPTION_HELP;
+    if (view_is(name, table[OPTION_LOG_FORMAT].name))
+        return OPTION_LOG_FORMAT;
+    for (; *allowed && !view_is(name, table[*allowed].name); allowed++)
+        if (*allowed == OPTION_TABLE && view_is(name, table[OPTION_CATALOG].name))
+            return OPTION_CATALOG;
+    return *allowed;
+}
+
+/* Takes the option at `*argv`, and moves on to its value if that is the next word. */
+static enum status take_option(struct options *out, const enum option *allowed, char ***argv,
+                               struct error *err)
+{
+    const char *word = **argv, *equals = strchrnul(word, '=');
+    struct view name = view_between(word, equals);
+    enum option option = find(allowed, name);
+    if (!option)
+        return fail(err, STATUS_USAGE, "this command has no option '%.*s'", VIEW_ARG(name));
+    if (!table[option].value && *equals)
+        return fail(err, STATUS_USAGE, "%s takes no value", table[option].name);
+
+    const char *value = "";
+    if (table[option].value) {
+        value = *equals ? equals + 1 : *++*argv;
+        if (!value || !*value || (!*equals && view_starts(view_of(value), VIEW("--"))))
+            return fail(err, STATUS_USAGE, "%s needs a value: %s", table[option].name,
+                        table[option].value);
+    }
+    const char *earlier = option_value(out, option);
+    bool differs = earlier && strcmp(earlier, value) != 0;
+    if (differs && table[option].repeat == REPEAT_REFUSED)
+        return fail(err, STATUS_USAGE, "%s is given twice with different values, but takes one: %s",
+                    table[option].name, table[option].value);
+    if (differs && table[option].repeat == REPEAT_WINS)
+        log_warning("%s is given twice; '%s' replaces '%s'", table[option].name, value, earlier);
+    vec_push(&out->given[option], value);
+    return STATUS_OK;
+}
+
+enum status options_parse(struct options *out, const enum option *allowed, char **argv,
+                          struct error *err)
+{
+    for (bool only_arguments = false; *argv; argv++) {
+        if (only_arguments || (*argv)[0] != '-' || !(*argv)[1]) {
+            vec_push(&out->arguments, *argv);
+        } else if (!strcmp(*argv, "--")) {
+            only_arguments = true;
+        } else {
+            enum status status = take_option(out, allowed, &argv, err);
+            if (status != STATUS_OK)
+                return status;
+        }
+    }
+    if (option_value(out, OPTION_HELP))
+        return STATUS_OK;
+    const char *log_format = option_value(out, OPTION_LOG_FORMAT);
+    if (log_format && strcmp(log_format, "text") != 0 && strcmp(log_format, "json") != 0)
+        return fail(err, STATUS_USAGE, "--log-format is '%s', but must be text or json",
+                    log_format);
+    const struct strings *assignments = &out->given[OPTION_SET];
+    return settings_load(&out->settings, option_value(out, OPTION_CONFIG), assignments->items,
+                         assignments->count, err);
+}
+
+void options_release(struct options *options)
+{
+    vec_release(&options->arguments);
+    for (size_t i = 0; i < OPTION_COUNT; i++)
+        vec_release(&options->given[i]);
+    settings_release(&options->settings);
+}
+
+enum status option_number(const struct options *options, enum option option, int64_t least,
+                          int64_t most, int64_t *out, struct error *err)
+{
+    const char *text = option_value(options, option);
+    if (!text || (parse_int64(view_of(text), out) && *out >= least && *out <= most))
+        return STATUS_OK;
+    error_set(err, "%s is '%s', but must be a whole number from %" PRId64, table[option].name, text,
+              least);
+    if (most < INT64_MAX)
+        error_append(err, " to %" PRId64, most);
+    return STATUS_USAGE;
+}
+
+enum status option_threads(const struct options *options, size_t *out, struct error *err)
+{
+    enum { MAX_THREADS = 256 };
+    int64_t threads = usable_cpus();
+    enum status status = option_number(options, OPTION_THREADS, 1, MAX_THREADS, &threads, err);
+    *out = (size_t)MIN(threads, MAX_THREADS);
+    return status;
+}
+
+const char *option_name(enum option option)
+{
+    return table[option].name;
+}
+
+static void print_option(enum option option, FILE *to)
+{
+    const char *value = table[option].value;
+    int width = fprintf(to, "  %s %s", table[option].name, value ? value : "");
+    fprintf(to, "%*s%s\n", 28 - width, "", table[option].help);
+}
+
+void options_print_help(const enum option *allowed, FILE *to)
+{
+    for (; *allowed; allowed++) {
+        print_option(*allowed, to);
+        if (*allowed == OPTION_TABLE)
+            print_option(OPTION_CATALOG, to);
+    }
+    print_option(OPTION_LOG_FORMAT, to);
+    print_option(OPTION_HELP, to);
+}

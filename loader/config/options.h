@@ -1,0 +1,108 @@
+/* The command line, parsed. One table in options.c defines each option and its help. */
+#ifndef LOADER_CONFIG_OPTIONS_H
+#define LOADER_CONFIG_OPTIONS_H
+#include "loader/config/settings.h"
+
+#include <stdio.h>
+
+enum option {
+    OPTION_END, /* Ends a list of options. */
+    OPTION_TABLE,
+    OPTION_CATALOG, /* Allowed wherever OPTION_TABLE is. */
+    OPTION_FORMAT,
+    OPTION_PARTITION_BY,
+    OPTION_CLUSTER_BY,
+    OPTION_IGLU,
+    OPTION_IGLU_CONFIG,
+    OPTION_SCHEMA,
+    OPTION_ID_FIELD,
+    OPTION_TIME_FIELD,
+    OPTION_BROKERS,
+    OPTION_TOPIC,
+    OPTION_START,
+    OPTION_UNTIL_CAUGHT_UP,
+    OPTION_RESET,
+    OPTION_PARTITION,
+    OPTION_FROM,
+    OPTION_TO,
+    OPTION_PATH,
+    OPTION_ARCHIVE,
+    OPTION_INTERVAL,
+    OPTION_TIME_COLUMN,
+    OPTION_STRATEGY,
+    OPTION_UNIQUE_KEY,
+    OPTION_LOOKBACK,
+    OPTION_PARTITIONS,
+    OPTION_RESTATE,
+    OPTION_ALLOW_PARTIAL,
+    OPTION_BATCH_SIZE,
+    OPTION_CRON,
+    OPTION_SHARD,
+    OPTION_SETTLE,
+    OPTION_IGNORE_STREAM,
+    OPTION_ALLOW_SHRINK,
+    OPTION_ALLOW_UNMATCHED,
+    OPTION_FORCE,
+    OPTION_BAD,
+    OPTION_MAX_FAILED,
+    OPTION_THREADS,
+    OPTION_DRY_RUN,
+    OPTION_COLUMNS,
+    OPTION_LIMIT,
+    OPTION_AS_OF,
+    OPTION_ARRANGEMENT,
+    OPTION_BY,
+    OPTION_WHERE,
+    OPTION_ALL,
+    OPTION_TARGET_SIZE,
+    OPTION_MAX_GROUP_SIZE,
+    OPTION_MANIFESTS,
+    OPTION_RETAIN,
+    OPTION_RETAIN_LAST,
+    OPTION_FORCE_RETENTION,
+    OPTION_TO_VERSION,
+    OPTION_DIALECT,
+    OPTION_DBT,
+    OPTION_VIEW_NAME,
+    OPTION_SOURCE,
+    OPTION_PORT,
+    OPTION_AGAINST,
+    OPTION_SKIP_CHECKS,
+    OPTION_SKIP_SCHEMAS,
+    OPTION_STRICT,
+    OPTION_OUTPUT,
+    OPTION_CONFIG,
+    OPTION_SET,
+    OPTION_JSON,
+    OPTION_LOG_FORMAT,
+    OPTION_HELP,
+    OPTION_COUNT,
+};
+
+/* Strings point into argv. */
+struct options {
+    struct strings arguments;
+    struct strings given[OPTION_COUNT]; /* Each value in order; "" for a flag. */
+    struct settings settings;
+};
+
+/* The option's last value, or NULL if it was not given. */
+static inline const char *option_value(const struct options *options, enum option option)
+{
+    const struct strings *given = &options->given[option];
+    return given->count ? *vec_last(given) : NULL;
+}
+
+/* Reads what follows the command's name, and then the settings. `out` starts zeroed. */
+MUST_CHECK enum status options_parse(struct options *out, const enum option *allowed, char **argv,
+                                     struct error *err);
+void options_release(struct options *options);
+/* A whole number from `least` to `most`. Leaves `*out` alone if the option was not given. */
+MUST_CHECK enum status option_number(const struct options *options, enum option option,
+                                     int64_t least, int64_t most, int64_t *out, struct error *err);
+/* --threads, or its default. */
+MUST_CHECK enum status option_threads(const struct options *options, size_t *out,
+                                      struct error *err);
+const char *option_name(enum option option);
+void options_print_help(const enum option *allowed, FILE *to);
+#endif

@@ -1,0 +1,171 @@
+#include "loader/config/setup.h"
+
+#include "formats/hocon/hocon.h"
+#include "transform/atomic.h"
+
+#include <strings.h>
+
+static struct bigquery_options bigquery_options(const struct settings *settings)
+{
+    return (struct bigquery_options){
+        .credentials = settings->output.credentials,
+        .endpoint = settings->output.endpoint,
+        .storage_endpoint = settings->output.storage_endpoint,
+        .exactly_once = settings->output.exactly_once,
+        .batch_bytes = settings->batching.max_bytes,
+        .batch_delay = settings->batching.max_delay,
+        .batch_concurrency = settings->batching.concurrency,
+        .stream_timeout = settings->batching.timeout,
+        .alter_table_delay = settings->alter_table_delay,
+        .too_many_columns_delay = settings->too_many_columns_delay,
+    };
+}
+
+struct vacuum_request setup_retention(const struct settings *settings)
+{
+    const struct maintenance_settings *wanted = &settings->maintenance;
+    return (struct vacuum_request){
+        .retain = wanted->has_retain ? wanted->retain : -1,
+        .retain_last = wanted->has_retain_last ? wanted->retain_last : 0,
+    };
+}
+
+const char *setup_table_name(const struct options *options)
+{
+    const char *where = option_value(options, OPTION_TABLE);
+    return where ? where : options->settings.table_location;
+}
+
+static const char *table_format(const struct options *options)
+{
+    const char *format = option_value(options, OPTION_FORMAT);
+    return format || option_value(options, OPTION_TABLE) ? format : options->settings.table_format;
+}
+
+static struct pairs table_properties(const struct options *options)
+{
+    const struct output_settings *output = &options->settings.output;
+    const char *format = table_format(options);
+    return format && !strcasecmp(format, "delta") ? output->delta_properties
+                                                  : output->iceberg_properties;
+}
+
+static const struct table_property *properties_of(struct arena *arena, struct pairs given)
+{
+    struct table_property *properties = arena_new(arena, struct table_property, given.count);
+    for (size_t i = 0; i < given.count; i++)
+        properties[i] = (struct table_property){given.items[i].key, given.items[i].value};
+    return properties;
+}
+
+/* --table with a path or a URI wins over the catalog of the settings, as it does over the rest. */
+static struct catalog_options catalog_options(struct arena *arena, const struct options *options)
+{
+    const struct settings *settings = &options->settings;
+    const char *where = option_value(options, OPTION_TABLE);
+    const char *uri = option_value(options, OPTION_CATALOG);
+    return (struct catalog_options){
+        .uri = uri || (where && strchr(where, '/')) ? uri : settings->table_catalog,
+        .name = settings->output.catalog_name,
+        .location = where ? NULL : settings->output.location,
+        .properties = properties_of(arena, settings->output.catalog_options),
+        .property_count = settings->output.catalog_options.count,
+    };
+}
+
+enum table_use { USE_ONCE, USE_STREAM, USE_MAINTENANCE };
+
+static struct expiry_options expiry_options(const struct settings *settings, enum table_use use)
+{
+    const struct maintenance_settings *wanted = &settings->maintenance;
+    struct vacuum_request retention = setup_retention(settings);
+    struct expiry_options expiry = {
+        .retain = retention.retain,
+        .retain_last = retention.retain_last,
+        .max_metadata_bytes = wanted->max_metadata_bytes,
+        .warns_of_size = use != USE_MAINTENANCE,
+        .has_vacuum = wanted->vacuum_every,
+        .is_turned_off = !strcmp(wanted->expiry, "false"),
+    };
+    /* Upkeep is left out, because a vacuum may be told to keep more than the settings do. */
+    if (!strcmp(wanted->expiry, "true") && use != USE_MAINTENANCE)
+        expiry.by_age = EXPIRE_ALWAYS;
+    else if (!strcmp(wanted->expiry, "auto") && use == USE_STREAM)
+        expiry.by_age = EXPIRE_IF_TABLE_ASKS;
+    return expiry;
+}
+
+static enum status open_table(const struct options *options, enum table_access access,
+                              enum table_use use, struct retry_policy retry, struct warehouse **out,
+                              struct error *err)
+{
+    const struct settings *settings = &options->settings;
+    const char *where = option_value(options, OPTION_TABLE);
+    if (!where && !settings->table_location) {
+        error_set(err, "no table was named");
+        error_hint(err, "give --table FOLDER or --table bigquery://PROJECT/DATASET/TABLE, or set "
+                        "'output.good.location'");
+        return STATUS_USAGE;
+    }
+    struct arena arena = ARENA_INIT;
+    bool streaming = use == USE_STREAM;
+    struct table_options table = {
+        .where = setup_table_name(options),
+        .access = access,
+        .retry = retry,
+        .streaming = streaming,
+        .needs_failed_to = streaming && access == TABLE_WRITE && !settings->bad.topic &&
+                           !option_value(options, OPTION_BAD),
+        .bigquery = bigquery_options(settings),
+        .catalog = catalog_options(&arena, options),
+        .expiry = expiry_options(settings, use),
+        .format = table_format(options),
+        .partition_by = option_value(options, OPTION_PARTITION_BY),
+        .cluster_by = option_value(options, OPTION_CLUSTER_BY),
+        .columns = use == USE_MAINTENANCE ? NULL : atomic_columns(&arena),
+        .properties = properties_of(&arena, table_properties(options)),
+        .property_count = table_properties(options).count,
+    };
+    enum status status = warehouse_open(&table, out, err);
+    arena_release(&arena);
+    return status;
+}
+
+enum status setup_table(const struct options *options, enum table_access access,
+                        struct warehouse **out, struct error *err)
+{
+    return open_table(options, access, USE_ONCE, options->settings.transient_retry, out, err);
+}
+
+enum status setup_existing_table(const struct options *options, enum table_access access,
+                                 struct retry_policy retry, struct warehouse **out,
+                                 struct error *err)
+{
+    return open_table(options, access, USE_MAINTENANCE, retry, out, err);
+}
+
+enum status setup_streamed_table(const struct options *options, enum table_access access,
+                                 struct warehouse **out, struct error *err)
+{
+    return open_table(options, access, USE_STREAM, options->settings.transient_retry, out, err);
+}
+
+enum status setup_resolver(const struct options *options, struct retry_policy retry,
+                           struct resolver **out, struct error *err)
+{
+    const struct settings *settings = &options->settings;
+    *out = resolver_new(retry, (int)settings->connections_per_server);
+
+    enum status status = STATUS_OK;
+    VEC_EACH (where, &options->given[OPTION_IGLU])
+        if (status == STATUS_OK)
+            status = resolver_add(*out, *where, err);
+    const char *config = option_value(options, OPTION_IGLU_CONFIG);
+    if (status == STATUS_OK && config)
+        status = resolver_configure(*out, config, hocon_file_to_json, err);
+    if (status != STATUS_OK) {
+        resolver_free(*out);
+        *out = NULL;
+    }
+    return status;
+}

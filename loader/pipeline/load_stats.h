@@ -1,0 +1,49 @@
+/* What became of the events. All zeros is an empty tally. It has no lock. */
+#ifndef LOADER_PIPELINE_LOAD_STATS_H
+#define LOADER_PIPELINE_LOAD_STATS_H
+#include "base/map.h"
+#include "base/vec.h"
+
+/* The events that failed for one cause, or the keys that were dropped from one schema. */
+struct stats_entry {
+    char *name;
+    uint64_t count;
+    char *first;    /* The first one's place, or its key. */
+    uint64_t order; /* Of that first one in the input. */
+};
+
+struct load_stats {
+    uint64_t loaded, failed;
+    uint64_t repeats; /* Failed events that were reloaded more than once. */
+    uint64_t empty;   /* Kafka messages with nothing in them. */
+    uint64_t repaired;
+    uint64_t lacking_id,
+        lacking_time; /* Loaded, but with no value at --id-field or --time-field. */
+    uint64_t dropped_keys;
+    int64_t oldest_message_time, oldest_collector_time; /* Or 0. */
+    struct map causes, drops;
+};
+
+struct stats_entries {
+    VEC_MEMBERS(const struct stats_entry *);
+};
+
+static inline uint64_t stats_events(const struct load_stats *stats)
+{
+    return stats->loaded + stats->failed + stats->repeats;
+}
+
+static inline void keep_oldest(int64_t *oldest, int64_t time)
+{
+    if (time && (!*oldest || time < *oldest))
+        *oldest = time;
+}
+
+void stats_count(struct map *entries, struct view name, uint64_t count, struct view first,
+                 uint64_t order);
+/* Adds `from` to `into`, and empties it. */
+void stats_take(struct load_stats *into, struct load_stats *from);
+/* The commonest first. The caller releases the vector. */
+struct stats_entries stats_sorted(const struct map *entries);
+void stats_release(struct load_stats *stats);
+#endif

@@ -1,0 +1,36 @@
+/* Between an archive and the pipeline: lets one event of each key through, and counts what becomes
+ * of each interval's events.
+ *
+ * The one that gets through is the first in the archive's order that does not fail. So later ones
+ * are held back until it is known how the first has fared. */
+#ifndef LOADER_REPLAY_DEDUP_H
+#define LOADER_REPLAY_DEDUP_H
+#include "loader/pipeline/pipeline.h"
+#include "loader/replay/guard.h"
+#include "loader/replay/plan.h"
+#include "loader/replay/spill_file.h"
+
+/* The tag of an event's origin. If it fails, it is stored only if `is_new`, or if an overwrite
+ * removes its row. */
+static inline uint64_t dedup_tag(const struct replay_plan *plan, const struct task *task,
+                                 bool is_new)
+{
+    return (uint64_t)(task - plan->tasks.items) << 1 | is_new;
+}
+
+struct dedup;
+
+/* Borrows its arguments, and watches the pipeline until it is freed, which must be between batches.
+ * Keys are remembered from batch to batch for `memory` microseconds of event time. An overwrite has
+ * a `guard`, which is told of the events, and all of them are let through. */
+struct dedup *dedup_new(struct pipeline *pipeline, const struct key_rules *key_rules,
+                        struct replay_plan *plan, struct guard *guard, int64_t memory);
+void dedup_free(struct dedup *dedup);
+
+void dedup_begin(struct dedup *dedup, const struct planned_batch *batch);
+/* Takes the parcel's contents. */
+MUST_CHECK enum status dedup_pass(struct dedup *dedup, struct spill_block *block,
+                                  struct error *err);
+/* On return, the counts of the batch's tasks are final. */
+MUST_CHECK enum status dedup_end(struct dedup *dedup, struct error *err);
+#endif

@@ -1,0 +1,202 @@
+/* Three layers, each reading from the one before: stored bytes, plain bytes, text. A layer that a
+ * file does not need passes the caller's buffer on, so that plain UTF-8 is never copied. */
+#include "loader/sources/files/decoding.h"
+
+#include "base/alloc.h"
+#include "base/decompress.h"
+#include "base/utf8.h"
+#include "loader/sources/files/foreign.h"
+
+enum { SAMPLE_BYTES = 4096, CHARSET_SAMPLE_BYTES = 512, BLOCK_BYTES = 64 * 1024 };
+enum { NEVER_IN_UTF8 = 0xFF };
+
+enum charset { CHARSET_UTF8, CHARSET_UTF16_LE, CHARSET_UTF16_BE };
+
+struct decoding {
+    stored_reader *read;
+    void *context;
+    bool at_end; /* A terminal would wait for more if it were asked again. */
+    uint64_t position;
+
+    struct decompressor *decompressor; /* Or NULL. */
+    struct buf stored;
+    struct view unread; /* Of `stored`. */
+
+    enum charset charset;
+    struct buf plain; /* Read ahead, and not yet handed on as text. */
+};
+
+static enum status read_stored(struct decoding *decoding, struct buf *out, size_t wanted,
+                               struct error *err)
+{
+    if (decoding->at_end)
+        return STATUS_OK;
+    size_t before = out->len;
+    enum status status = decoding->read(decoding->context, out, wanted, err);
+    decoding->position += out->len - before;
+    decoding->at_end = out->len - before < wanted;
+    return status;
+}
+
+static enum status read_plain(struct decoding *decoding, struct buf *out, size_t wanted,
+                              struct error *err)
+{
+    struct decompressor *decompressor = decoding->decompressor;
+    if (!decompressor)
+        return read_stored(decoding, out, wanted, err);
+
+    for (size_t goal = out->len + wanted;;) {
+        enum status status =
+            decompressor_run(decompressor, &decoding->unread, out, goal - out->len, err);
+        if (status == STATUS_OK && out->len < goal && decoding->at_end)
+            status = decompressor_finish(decompressor, err);
+        if (status != STATUS_OK)
+            error_hint(err, "replace the file with a whole copy, or leave it out");
+        if (status != STATUS_OK || out->len == goal || decoding->at_end)
+            return status;
+
+        decoding->stored.len = 0;
+        status = read_stored(decoding, &decoding->stored, BLOCK_BYTES, err);
+        decoding->unread = buf_view(&decoding->stored);
+        if (status != STATUS_OK)
+            return status;
+    }
+}
+
+/* The UTF-16 code unit at `offset`, or -1 if it is not all there. */
+static int32_t unit_at(const struct decoding *decoding, size_t offset)
+{
+    if (offset + 2 > decoding->plain.len)
+        return -1;
+    const unsigned char *at = (const unsigned char *)decoding->plain.data + offset;
+    return decoding->charset == CHARSET_UTF16_LE ? at[0] | at[1] << 8 : at[0] << 8 | at[1];
+}
+
+/* Unless these are the `last` bytes, it leaves those that may be part of a character. */
+static void convert_utf16(struct decoding *decoding, bool last, struct buf *out)
+{
+    struct buf *plain = &decoding->plain;
+    size_t done = 0;
+    for (; done + (last ? 1 : 4) <= plain->len; done += 2) {
+        int32_t code = unit_at(decoding, done);
+        if (is_high_surrogate(code) && is_low_surrogate(unit_at(decoding, done + 2))) {
+            done += 2;
+            code = join_surrogates(code, unit_at(decoding, done));
+        }
+        if (code < 0 || is_high_surrogate(code) || is_low_surrogate(code))
+            buf_add_char(out, (char)NEVER_IN_UTF8);
+        else
+            out->len += utf8_encode(code, buf_reserve(out, UTF8_MAX_BYTES));
+    }
+    plain->len = last ? 0 : plain->len - done;
+    if (plain->len)
+        memmove(plain->data, plain->data + done, plain->len);
+}
+
+enum status decoding_read(struct decoding *decoding, struct buf *out, size_t wanted,
+                          struct error *err)
+{
+    struct buf *plain = &decoding->plain;
+    size_t goal = out->len + wanted;
+    if (decoding->charset == CHARSET_UTF8) {
+        buf_add_view(out, buf_view(plain));
+        plain->len = 0;
+        return read_plain(decoding, out, goal - MIN(goal, out->len), err);
+    }
+    for (bool last = false; out->len < goal && !last;) {
+        size_t full = plain->len + BLOCK_BYTES;
+        enum status status = read_plain(decoding, plain, BLOCK_BYTES, err);
+        if (status != STATUS_OK)
+            return status;
+        last = plain->len < full;
+        convert_utf16(decoding, last, out);
+    }
+    return STATUS_OK;
+}
+
+static enum charset charset_of(struct view sample)
+{
+    if (view_starts(sample, VIEW("\xFF\xFE")))
+        return CHARSET_UTF16_LE;
+    if (view_starts(sample, VIEW("\xFE\xFF")))
+        return CHARSET_UTF16_BE;
+    /* Much of any event is ASCII, which UTF-16 pairs with a zero. */
+    size_t little = 0, big = 0;
+    for (size_t i = 0; i + 1 < sample.len; i += 2) {
+        little += sample.data[i] && !sample.data[i + 1];
+        big += !sample.data[i] && sample.data[i + 1];
+    }
+    if (MAX(little, big) <= sample.len / 16 + MIN(little, big))
+        return CHARSET_UTF8;
+    return little > big ? CHARSET_UTF16_LE : CHARSET_UTF16_BE;
+}
+
+/* Binary data with many zeros can pass for UTF-16, so it is judged after the conversion. */
+static bool starts_as_binary(const struct decoding *decoding)
+{
+    if (decoding->charset == CHARSET_UTF8)
+        return is_binary(buf_view(&decoding->plain));
+    struct decoding copy = {.charset = decoding->charset};
+    struct buf text = BUF_INIT;
+    buf_add_view(&copy.plain, buf_view(&decoding->plain));
+    convert_utf16(&copy, false, &text);
+    bool binary = is_binary(buf_view(&text));
+    buf_release(&copy.plain);
+    buf_release(&text);
+    return binary;
+}
+
+static enum status detect_format(struct decoding *decoding, struct error *err)
+{
+    enum status status = read_stored(decoding, &decoding->plain, SAMPLE_BYTES, err);
+    enum compression compression = compression_of(buf_view(&decoding->plain));
+    if (status == STATUS_OK && compression != COMPRESSION_NONE) {
+        decoding->decompressor = decompressor_new(compression);
+        decoding->stored = decoding->plain;
+        decoding->unread = buf_view(&decoding->stored);
+        decoding->plain = BUF_INIT;
+        status = read_plain(decoding, &decoding->plain, SAMPLE_BYTES, err);
+    }
+    if (status != STATUS_OK)
+        return status;
+
+    decoding->charset = charset_of(view_head(buf_view(&decoding->plain), CHARSET_SAMPLE_BYTES));
+    const char *foreign = foreign_format(buf_view(&decoding->plain));
+    if (!foreign && starts_as_binary(decoding))
+        foreign = "binary data, not text";
+    if (!foreign)
+        return STATUS_OK;
+    error_set(err, "it is %s", foreign);
+    error_hint(err, "events are TSV or JSON, plain or in gzip or zstd: unpack or convert the file, "
+                    "or leave it out");
+    return STATUS_FATAL;
+}
+
+enum status decoding_open(stored_reader *read, void *context, struct decoding **out,
+                          struct error *err)
+{
+    *out = xcalloc(1, sizeof **out);
+    (*out)->read = read;
+    (*out)->context = context;
+    enum status status = detect_format(*out, err);
+    if (status != STATUS_OK) {
+        decoding_close(*out);
+        *out = NULL;
+    }
+    return status;
+}
+
+uint64_t decoding_position(const struct decoding *decoding)
+{
+    return decoding->position;
+}
+
+void decoding_close(struct decoding *decoding)
+{
+    if (!decoding)
+        return;
+    decompressor_free(decoding->decompressor);
+    buf_release(&decoding->stored);
+    buf_release(&decoding->plain);
+    free(decoding);
+}

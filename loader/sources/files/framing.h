@@ -1,0 +1,29 @@
+/* Cutting one file's text into events, with no I/O.
+ *
+ * An event is a line, or a JSON object that may span lines, share one, or be an item of an array.
+ * Only white space, byte-order marks, header lines and an array's punctuation are passed over: all
+ * else is in some event, however broken. Where the text is divided between calls changes nothing.
+ *
+ *     do {
+ *         size_t wanted = framer_begin(framer, chunk);
+ *         last = append_text(&chunk->bytes, wanted) < wanted;
+ *         status = framer_cut(framer, chunk, last, err);
+ *     } while (!last);
+ */
+#ifndef LOADER_SOURCES_FILES_FRAMING_H
+#define LOADER_SOURCES_FILES_FRAMING_H
+#include "base/error.h"
+#include "loader/sources/chunk.h"
+
+struct framer;
+
+/* Borrows `source` for the events' origins. */
+struct framer *framer_new(const char *source, size_t max_event_bytes);
+void framer_free(struct framer *framer); /* Accepts NULL. */
+/* Replaces the contents of `chunk` with the text that the last cut left over. Returns how much to
+ * append to it, which keeps chunks in the cache and the whole work linear. */
+size_t framer_begin(struct framer *framer, struct chunk *chunk);
+/* Lists the events that end within the chunk's bytes. */
+MUST_CHECK enum status framer_cut(struct framer *framer, struct chunk *chunk, bool last,
+                                  struct error *err);
+#endif

@@ -1,0 +1,142 @@
+#include "net/aws/sigv4.h"
+
+#include "base/calendar.h"
+#include "base/sha256.h"
+#include "base/vec.h"
+#include "net/http.h"
+
+#include <ctype.h>
+#include <time.h>
+
+#define ALGORITHM "AWS4-HMAC-SHA256"
+
+struct pair {
+    const char *name, *value;
+};
+
+struct pairs {
+    VEC_MEMBERS(struct pair);
+};
+
+static int by_name_and_value(const void *left, const void *right)
+{
+    const struct pair *a = left, *b = right;
+    int order = strcmp(a->name, b->name);
+    return order ? order : strcmp(a->value, b->value);
+}
+
+static const char *in_hex(struct arena *arena, struct sha256 hash)
+{
+    char *text = arena_new(arena, char, 2 * SHA256_BYTES + 1);
+    for (size_t i = 0; i < SHA256_BYTES; i++) {
+        text[2 * i] = "0123456789abcdef"[hash.bytes[i] >> 4];
+        text[2 * i + 1] = "0123456789abcdef"[hash.bytes[i] & 15];
+    }
+    return text;
+}
+
+/* Escaped in the one way that the server will arrive at too. */
+static const char *escaped_anew(struct arena *arena, struct view text)
+{
+    struct buf plain = BUF_INIT, escaped = BUF_INIT;
+    buf_add_url_unescaped(&plain, text);
+    buf_add_url_escaped(&escaped, buf_view(&plain));
+    const char *result = arena_string(arena, buf_view(&escaped));
+    buf_release(&escaped);
+    buf_release(&plain);
+    return result;
+}
+
+static void add_query(struct arena *arena, struct buf *out, struct view query)
+{
+    struct pairs pairs = {0};
+    for (struct view value, name; view_split(&query, '&', &value);)
+        if (value.len && view_split(&value, '=', &name))
+            vec_push(&pairs, (struct pair){escaped_anew(arena, name), escaped_anew(arena, value)});
+    vec_sort(&pairs, by_name_and_value);
+    VEC_EACH (pair, &pairs)
+        buf_printf(out, "%s%s=%s", pair == pairs.items ? "" : "&", pair->name, pair->value);
+    vec_release(&pairs);
+}
+
+/* The name in lower case, and the value without spare spaces. */
+static struct pair header_pair(struct arena *arena, const char *header)
+{
+    struct view rest = view_of(header), before;
+    view_split(&rest, ':', &before);
+    char *name = arena_string(arena, before), *value = arena_string(arena, view_trim(rest));
+    for (char *at = name; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    for (char *twice; (twice = strstr(value, "  "));)
+        memmove(twice, twice + 1, strlen(twice));
+    return (struct pair){name, value};
+}
+
+/* Each part of the scope in turn, and then the text, is hashed with the result so far as key. */
+static struct sha256 signature_of(struct view text, const char *scope, struct view secret)
+{
+    struct buf key = BUF_INIT;
+    buf_printf(&key, "AWS4%.*s", VIEW_ARG(secret));
+    for (struct view rest = view_of(scope), part; view_split(&rest, '/', &part);) {
+        struct sha256 next = sha256_hmac(buf_view(&key), part);
+        key.len = 0;
+        buf_add(&key, next.bytes, sizeof next.bytes);
+    }
+    struct sha256 signature = sha256_hmac(buf_view(&key), text);
+    buf_release(&key);
+    return signature;
+}
+
+const char *const *aws_sign(struct arena *arena, const struct aws_request *request,
+                            const struct access *access)
+{
+    const char *host = strstr(request->url, "://") + 3, *host_end = host + strcspn(host, "/?");
+    struct view query = view_of(host_end), path;
+    view_split(&query, '?', &path);
+
+    char time[32];
+    time_t seconds = request->time / MICROS_PER_SECOND;
+    strftime(time, sizeof time, "%Y%m%dT%H%M%SZ", gmtime_r(&seconds, &(struct tm){0}));
+    const char *body_hash = in_hex(arena, sha256_of(request->body));
+
+    struct pairs headers = {0};
+    for (const char *const *header = request->headers; header && *header; header++)
+        vec_push(&headers, header_pair(arena, *header));
+    vec_push(&headers, (struct pair){"host", arena_string(arena, view_between(host, host_end))});
+    vec_push(&headers, (struct pair){"x-amz-content-sha256", body_hash});
+    vec_push(&headers, (struct pair){"x-amz-date", time});
+    if (access->token.len)
+        vec_push(&headers, (struct pair){"x-amz-security-token",
+                                         arena_string(arena, buf_view(&access->token))});
+    vec_sort(&headers, by_name_and_value);
+
+    struct buf text = BUF_INIT, names = BUF_INIT;
+    buf_printf(&text, "%s\n%s", request->method, path.len ? "" : "/");
+    if (!strcmp(request->service, "s3"))
+        buf_add_view(&text, path);
+    else /* The others escape it a second time. */
+        buf_add_url_path(&text, path);
+    buf_add_char(&text, '\n');
+    add_query(arena, &text, query);
+    buf_add_char(&text, '\n');
+    const char **lines = arena_new(arena, const char *, headers.count + 2), **line = lines;
+    VEC_EACH (header, &headers) {
+        buf_printf(&text, "%s:%s\n", header->name, header->value);
+        buf_printf(&names, "%s%s", names.len ? ";" : "", header->name);
+        *line++ = arena_printf(arena, "%s: %s", header->name, header->value);
+    }
+    buf_printf(&text, "\n%s\n%s", buf_string(&names), body_hash);
+
+    const char *scope =
+        arena_printf(arena, "%.8s/%s/%s/aws4_request", time, request->region, request->service);
+    const char *summary = arena_printf(arena, ALGORITHM "\n%s\n%s\n%s", time, scope,
+                                       in_hex(arena, sha256_of(buf_view(&text))));
+    *line = arena_printf(
+        arena, "authorization: " ALGORITHM " Credential=%.*s/%s, SignedHeaders=%s, Signature=%s",
+        VIEW_ARG(buf_view(&access->key_id)), scope, buf_string(&names),
+        in_hex(arena, signature_of(view_of(summary), scope, buf_view(&access->secret))));
+    buf_release(&names);
+    buf_release(&text);
+    vec_release(&headers);
+    return lines;
+}

@@ -1,0 +1,19 @@
+/* The ways to get an access token from Google, one for each type of credentials. */
+#ifndef NET_GOOGLE_PROVIDERS_H
+#define NET_GOOGLE_PROVIDERS_H
+#include "net/http.h"
+
+#include <jansson.h>
+
+struct grant {
+    struct buf token;
+    int64_t life_micros;
+};
+
+/* Whether `account`, the JSON of a credentials file, has what its type needs. */
+MUST_CHECK enum status grant_check(const json_t *account, struct error *err);
+/* `account` has been checked, or is NULL for the metadata server. Makes one attempt. The caller
+ * releases the token. */
+MUST_CHECK enum status grant_fetch(struct http_client *http, const json_t *account,
+                                   const char *scope, struct grant *out, struct error *err);
+#endif

@@ -1,0 +1,14 @@
+/* Folding oneOf and anyOf into one schema that admits every alternative. The rules are those of
+ * schema-ddl, oddities included, since existing tables have the types that they give. */
+#ifndef SCHEMAS_DOCUMENT_FOLD_H
+#define SCHEMAS_DOCUMENT_FOLD_H
+#include "schemas/document/outline.h"
+
+extern const struct outline outline_anything;
+
+/* Admits what either does. */
+const struct outline *outline_widen(struct workspace *work, const struct outline *a,
+                                    const struct outline *b);
+/* Has no alternatives, at any depth. */
+const struct outline *outline_fold(struct workspace *work, const struct outline *outline);
+#endif

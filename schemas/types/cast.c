@@ -1,0 +1,113 @@
+#include "schemas/types/cast.h"
+
+#include <stdio.h>
+
+static bool has_key(const struct field *field, struct view name)
+{
+    for (size_t i = 0; field && i < field->key_count; i++)
+        if (view_equal(field->keys[i], name))
+            return true;
+    return false;
+}
+
+static const struct field *child_of(const struct field *parent, const struct field *namesake)
+{
+    return parent ? field_child(parent, namesake->name) : NULL;
+}
+
+static struct cast_key key_for(struct view name, const struct cast *parent, size_t child,
+                               bool inherited)
+{
+    struct cast_key key = {name, &parent->children[child], inherited,
+                           .child_index = (uint32_t)child};
+    bool is_plain = name.len + strlen("\"\":") < sizeof key.spelling;
+    for (size_t i = 0; is_plain && i < name.len; i++)
+        is_plain = (unsigned char)name.data[i] >= ' ' && !strchr("\"\\", name.data[i]);
+    if (is_plain)
+        key.spelling_len =
+            (uint8_t)snprintf(key.spelling, sizeof key.spelling, "\"%.*s\":", VIEW_ARG(name));
+    return key;
+}
+
+static void index_keys(struct arena *arena, struct cast *cast)
+{
+    size_t slot_count = 1;
+    while (slot_count < cast->key_count * 4) /* Sparse, so that most look-ups need one probe. */
+        slot_count *= 2;
+    const struct cast_key **slots = arena_new(arena, const struct cast_key *, slot_count);
+    cast->slots = slots;
+    cast->slot_mask = slot_count - 1;
+    for (size_t k = 0; k < cast->key_count; k++) {
+        uint64_t i = hash_view(cast->keys[k].name);
+        while (slots[i & cast->slot_mask])
+            i++;
+        slots[i & cast->slot_mask] = &cast->keys[k];
+    }
+}
+
+static void compile_keys(struct arena *arena, struct cast *cast, const struct field *own)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < cast->child_count; i++)
+        count += cast->children[i].field->key_count;
+    struct cast_key *keys = arena_new(arena, struct cast_key, count), *next = keys;
+
+    for (size_t i = 0; i < cast->child_count; i++) {
+        const struct cast *child = &cast->children[i];
+        const struct field *merged = child->field, *mine = child_of(own, merged);
+        for (size_t k = 0; mine && k < mine->key_count; k++)
+            *next++ = key_for(mine->keys[k], cast, i, false);
+        /* Within an inherited struct, it is the struct's own key that forgives. */
+        for (size_t k = 0; k < merged->key_count; k++)
+            if (!has_key(mine, merged->keys[k]))
+                *next++ = key_for(merged->keys[k], cast, i, own != NULL);
+        if (merged->key_count)
+            cast->required_count += child->required;
+        else
+            cast->version = child;
+    }
+    cast->keys = keys;
+    cast->key_count = (size_t)(next - keys);
+    index_keys(arena, cast);
+}
+
+/* A NUMERIC has fewer digits before the point than the widest decimals of schemas. */
+static const struct field *within(struct arena *arena, const struct field *field,
+                                  const struct field *stored)
+{
+    if (field->type != TYPE_DECIMAL || !stored)
+        return field;
+    struct field *narrowed = field_clone(arena, field);
+    narrowed->precision = MIN(field->precision, stored->precision - stored->scale + field->scale);
+    return narrowed;
+}
+
+static struct cast compile(struct arena *arena, const struct field *merged, const struct field *own,
+                           const struct field *stored, bool legacy)
+{
+    struct cast *children = arena_new(arena, struct cast, merged->child_count);
+    for (size_t i = 0; i < merged->child_count; i++) {
+        const struct field *child = merged->children[i];
+        children[i] = compile(arena, child, child_of(own, child), child_of(stored, child), legacy);
+    }
+    struct cast cast = {
+        .type = merged->type,
+        .handle = stored ? stored->handle : 0,
+        .required = (own ? own : merged)->required,
+        .takes_anything = merged->type == TYPE_JSON || (legacy && merged->type == TYPE_STRING),
+        .is_parsed_json = stored && stored->type == TYPE_JSON,
+        .field = within(arena, merged, stored),
+        .children = children,
+        .child_count = merged->child_count,
+    };
+    if (merged->type == TYPE_STRUCT)
+        compile_keys(arena, &cast, own);
+    return cast;
+}
+
+struct cast *cast_compile(struct arena *arena, const struct field *merged, const struct field *own,
+                          const struct field *stored, bool legacy)
+{
+    struct cast cast = compile(arena, merged, own, stored, legacy);
+    return arena_copy(arena, &cast, sizeof cast);
+}

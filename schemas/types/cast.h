@@ -1,0 +1,54 @@
+/* A schema version compiled for loading: for each JSON value, the type to cast it to and the field
+ * to put it in. Casts are immutable, and shared by all threads. */
+#ifndef SCHEMAS_TYPES_CAST_H
+#define SCHEMAS_TYPES_CAST_H
+#include "base/hash.h"
+#include "base/words.h"
+#include "schemas/types/placement.h"
+
+struct cast_key {
+    struct view name;
+    const struct cast *child;
+    /* Only an earlier version defines it, so a value that does not fit is dropped, not an error. */
+    bool inherited;
+    uint8_t spelling_len;
+    uint32_t child_index;
+    /* As compact JSON has it, with quotes and colon. Empty if that is long, or needs escapes. */
+    char spelling[MAX_MASKED_WORDS * WORD_BYTES];
+};
+
+struct cast {
+    enum type type;
+    uint32_t handle;
+    bool required;
+    bool takes_anything; /* What is not a string is stored as JSON text. */
+    bool is_parsed_json; /* The table parses that text, and keeps its numbers in 64 bits. */
+    const struct field *field;
+
+    const struct cast *children;
+    size_t child_count;
+    size_t required_count;
+    /* The child that gets the schema's version, or NULL. */
+    const struct cast *version;
+
+    const struct cast_key *keys; /* By child, and for each child the best first. */
+    size_t key_count;
+    const struct cast_key *const *slots;
+    size_t slot_mask;
+};
+
+/* Compiles `merged`, of which the event's own version defines `own`. Handles come from `stored`, or
+ * are zero if that is NULL. The result points into `arena` and `merged`. */
+struct cast *cast_compile(struct arena *arena, const struct field *merged, const struct field *own,
+                          const struct field *stored, bool legacy);
+
+/* NULL if the struct has no such key. */
+static ALWAYS_INLINE const struct cast_key *cast_find_key(const struct cast *cast, struct view name)
+{
+    for (uint64_t i = hash_view(name);; i++) {
+        const struct cast_key *key = cast->slots[i & cast->slot_mask];
+        if (!key || likely(view_equal_inline(key->name, name)))
+            return key;
+    }
+}
+#endif

@@ -1,0 +1,40 @@
+/* The table's columns as this process knows and needs them: what the table had, and what events
+ * have added since. Writers commit the additions along with their files. It has no lock. */
+#ifndef SCHEMAS_TYPES_LAYOUT_H
+#define SCHEMAS_TYPES_LAYOUT_H
+#include "model/dialect.h"
+#include "schemas/types/placement.h"
+
+struct layout {
+    struct arena arena;       /* Holds every root there has been, since rows may refer to any. */
+    const struct field *root; /* With handles. */
+    uint32_t last_handle;
+    size_t leaf_count;
+    const struct table_limits *limits;
+    bool respect_nullability;
+};
+
+/* Copies the root struct `columns`, and borrows `limits`. */
+void layout_init(struct layout *layout, const struct field *columns,
+                 const struct table_limits *limits, bool respect_nullability);
+void layout_release(struct layout *layout);
+
+struct fit {
+    /* Which of the placement's fields the data is cast to, and which part of that is its own. */
+    const struct field *merged, *own;
+    const struct field *stored; /* The layout's column. */
+    bool recovered;
+};
+
+/* Finds or makes room for an adapted placement that has a column. The table's types come first:
+ * what does not fit them goes to the recovery column. Warns of a new one. STATUS_BAD_EVENT: there
+ * is no room.
+ */
+MUST_CHECK enum status layout_fit(struct layout *layout, const struct schema_key *key,
+                                  const struct placement *placement, struct fit *out,
+                                  struct error *err);
+/* Warns of the legacy columns that no schema will fill under these rules. */
+void layout_warn_of_idle_legacy(const struct layout *layout, const struct column_rules *rules);
+
+bool is_recovery_column(const char *name);
+#endif

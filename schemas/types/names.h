@@ -1,0 +1,25 @@
+/* The names of columns and fields. They are stored, so no result may ever change. */
+#ifndef SCHEMAS_TYPES_NAMES_H
+#define SCHEMAS_TYPES_NAMES_H
+#include "base/json_doc.h"
+#include "schemas/types/placement.h"
+
+/* As "contexts_com_acme_ad_click_1". The names of legacy and recovery columns go on from it. */
+char *family_column_name(struct arena *arena, const struct schema_key *key, enum role role);
+/* Never empty. `key` is valid UTF-8. */
+char *property_field_name(struct arena *arena, struct view key);
+/* What ends the name of a recovery column, as eight hex digits. */
+uint32_t recovery_hash(const struct node *schema);
+
+/* What a column's name tells. A schema whose own name ends in two numbers looks like a legacy
+ * column of another. */
+struct column_name {
+    enum role role;
+    enum placement_kind kind; /* Main, legacy or recovery. */
+    struct view family;       /* The start of the name, which is that of the main column. */
+    struct version version;   /* Not for a main column. */
+};
+
+/* False for a name that no schema's column has. */
+bool column_name_parse(const char *name, struct column_name *out);
+#endif

@@ -1,0 +1,211 @@
+#include "schemas/types/planner.h"
+
+#include "base/clock.h"
+#include "base/map.h"
+#include "base/vec.h"
+#include "schemas/types/layout.h"
+
+#include <stdatomic.h>
+
+/* One schema version in one role, as the registries had it at one time. */
+struct planned {
+    struct arena arena;
+    struct schema_key key;
+    enum role role;
+    struct placement placement;
+    pthread_mutex_t compiling;
+    atomic_bool has_rules;
+    struct ruleset ruleset;
+    const char *flaw; /* The first, if the ruleset has no root. */
+    int64_t checked_at;
+    const struct plan *plan;
+};
+
+struct planner {
+    struct resolver *resolver;
+    struct families *families;
+    const struct column_rules *rules;
+    _Atomic(const struct field *) columns;
+
+    pthread_mutex_t lock; /* Guards the rest, and what changes in a `struct planned`. */
+    struct layout layout;
+    struct map current;        /* By role and URI. */
+    VEC(struct planned *) all; /* Replaced ones too: other threads may still use their plans. */
+};
+
+struct planner *planner_new(struct resolver *resolver, const struct column_rules *rules,
+                            const struct field *columns, const struct table_limits *limits)
+{
+    struct planner *planner = xcalloc(1, sizeof *planner);
+    planner->resolver = resolver;
+    planner->families = families_new(resolver);
+    planner->rules = rules;
+    pthread_mutex_init(&planner->lock, NULL);
+    layout_init(&planner->layout, columns, limits, rules->respect_nullability);
+    layout_warn_of_idle_legacy(&planner->layout, rules);
+    planner->columns = planner->layout.root;
+    return planner;
+}
+
+static void free_planned(struct planned *planned)
+{
+    pthread_mutex_destroy(&planned->compiling);
+    ruleset_release(&planned->ruleset);
+    arena_release(&planned->arena);
+    free(planned);
+}
+
+void planner_free(struct planner *planner)
+{
+    if (!planner)
+        return;
+    VEC_EACH (planned, &planner->all)
+        free_planned(*planned);
+    vec_release(&planner->all);
+    map_release(&planner->current, NULL);
+    layout_release(&planner->layout);
+    families_free(planner->families);
+    pthread_mutex_destroy(&planner->lock);
+    free(planner);
+}
+
+const struct field *planner_columns(const struct planner *planner)
+{
+    return planner->columns;
+}
+
+static const struct plan *compile(struct planned *planned, struct fit fit)
+{
+    static const struct field nothing = {.name = "", .type = TYPE_STRUCT};
+    const struct placement *placement = &planned->placement;
+    struct arena *arena = &planned->arena;
+    struct plan plan = {
+        .holds_nothing = !fit.merged,
+        .on_trial = fit.merged && !fit.stored,
+        .version = view_of(arena_printf(arena, VERSION_FORMAT, VERSION_ARG(planned->key.version))),
+        .owner = planned,
+    };
+    if (placement->superseded) {
+        struct schema_key successor = key_sibling(&planned->key, placement->superseded_by);
+        plan.successor = view_of(arena_printf(arena, KEY_FORMAT, KEY_ARG(&successor)));
+    }
+    bool legacy = placement->kind == PLACEMENT_LEGACY && !fit.recovered;
+    struct cast *cast =
+        cast_compile(arena, fit.merged ? fit.merged : &nothing, fit.own, fit.stored, legacy);
+    cast->required = placement->refuses_null;
+    plan.cast = cast;
+    if (fit.merged && planned->role == ROLE_ENTITY) {
+        plan.list_handle = plan.cast->handle;
+        plan.cast = &plan.cast->children[0];
+    }
+    return arena_copy(arena, &plan, sizeof plan);
+}
+
+static void compile_rules(struct planned *planned)
+{
+    struct violations flaws = {0};
+    ruleset_compile(&planned->ruleset, planned->placement.schema, &flaws);
+    if (flaws.count) {
+        struct error err;
+        error_set(&err, "%s", flaws.items[0].message);
+        doc_prefix_error(&planned->ruleset.doc, flaws.items[0].offset, &err);
+        planned->flaw = arena_string(&planned->ruleset.arena, view_of(err.text));
+    }
+    violations_release(&flaws);
+}
+
+const struct rule *plan_rule(const struct plan *plan)
+{
+    struct planned *planned = plan->owner;
+    if (unlikely(!planned->has_rules)) {
+        pthread_mutex_lock(&planned->compiling);
+        if (!planned->has_rules)
+            compile_rules(planned);
+        planned->has_rules = true;
+        pthread_mutex_unlock(&planned->compiling);
+    }
+    return planned->ruleset.root;
+}
+
+const char *plan_flaw(const struct plan *plan)
+{
+    return plan->owner->flaw;
+}
+
+/* The plan for `name`, unless it is time to look at the registries again. */
+static const struct plan *recent_plan(struct planner *planner, struct view name)
+{
+    /* The resolver's answer may already be as old as it allows, so this adds only a little. */
+    int64_t patience = resolver_time_to_live(planner->resolver) / 4;
+    pthread_mutex_lock(&planner->lock);
+    const struct planned *planned = map_get(&planner->current, name);
+    bool recent = planned && clock_monotonic() - planned->checked_at < patience;
+    const struct plan *plan = recent ? planned->plan : NULL;
+    pthread_mutex_unlock(&planner->lock);
+    return plan;
+}
+
+/* Takes over `fresh`, and keeps it if the schemas have changed. */
+static const struct plan *remember(struct planner *planner, struct view name, struct planned *fresh)
+{
+    pthread_mutex_lock(&planner->lock);
+    struct planned *planned = map_get(&planner->current, name);
+    if (planned && planned->placement.fingerprint == fresh->placement.fingerprint) {
+        free_planned(fresh);
+    } else {
+        planned = fresh;
+        placement_adapt(&planned->placement, &planner->layout.limits->dialect, &planned->arena);
+        planned->plan = compile(
+            planned, (struct fit){.merged = fresh->placement.column, .own = fresh->placement.own});
+        map_put(&planner->current, name, planned);
+        vec_push(&planner->all, planned);
+    }
+    planned->checked_at = clock_monotonic();
+    const struct plan *plan = planned->plan;
+    pthread_mutex_unlock(&planner->lock);
+    return plan;
+}
+
+enum status planner_find(struct planner *planner, const struct schema_key *key, enum role role,
+                         const struct plan **out, struct error *err)
+{
+    static const struct plan skip = {0};
+    struct buf name = BUF_INIT;
+    buf_printf(&name, "%d " KEY_FORMAT, role, KEY_ARG(key));
+    enum status status = STATUS_OK;
+    *out = recent_plan(planner, buf_view(&name));
+    if (*out)
+        goto out;
+
+    struct planned *fresh = xmalloc(sizeof *fresh);
+    *fresh = (struct planned){.key = *key, .role = role, .compiling = PTHREAD_MUTEX_INITIALIZER};
+    status = placement_find(planner->families, planner->rules, key, role, &fresh->arena,
+                            &fresh->placement, err);
+    enum placement_kind kind = fresh->placement.kind;
+    if (status == STATUS_OK && kind != PLACEMENT_ABSENT && kind != PLACEMENT_SKIPPED) {
+        *out = remember(planner, buf_view(&name), fresh);
+    } else {
+        *out = kind == PLACEMENT_SKIPPED ? &skip : NULL;
+        free_planned(fresh);
+    }
+out:
+    buf_release(&name);
+    return status;
+}
+
+enum status planner_adopt(struct planner *planner, const struct plan **plan, struct error *err)
+{
+    struct planned *planned = (*plan)->owner;
+    enum status status = STATUS_OK;
+    pthread_mutex_lock(&planner->lock);
+    if (planned->plan->on_trial) {
+        struct fit fit;
+        status = layout_fit(&planner->layout, &planned->key, &planned->placement, &fit, err);
+        if (status == STATUS_OK)
+            planned->plan = compile(planned, fit);
+        planner->columns = planner->layout.root;
+    }
+    *plan = planned->plan;
+    pthread_mutex_unlock(&planner->lock);
+    return status;
+}

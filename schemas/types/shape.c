@@ -1,0 +1,219 @@
+#include "schemas/types/shape.h"
+
+#include "base/utf8.h"
+#include "base/vec.h"
+#include "model/limits.h"
+#include "schemas/document/fold.h"
+#include "schemas/types/names.h"
+#include "schemas/types/scalars.h"
+
+enum { MAX_DOC_CHARACTERS = 1024 };
+
+struct builder {
+    struct workspace work; /* Holds the fields too, until the finished tree is copied out. */
+    bool legacy;
+    const struct outline *entity; /* The root, if it gets SCHEMA_VERSION_FIELD. */
+};
+
+/* A struct's field on its way to its place. */
+struct member {
+    struct field *field;
+    int rank; /* Legacy structs have required fields, then lists, then the rest. */
+};
+
+struct members {
+    VEC_MEMBERS(struct member);
+};
+
+static struct field *build(struct builder *builder, const struct outline *outline);
+
+static struct field *new_field(struct builder *builder, struct field value)
+{
+    struct field *field = workspace_new(&builder->work, struct field, 1);
+    *field = value;
+    field->name = "";
+    return field;
+}
+
+static struct field *list_of(struct builder *builder, struct field *element)
+{
+    const struct field **children = workspace_new(&builder->work, const struct field *, 1);
+    element->name = "element";
+    children[0] = element;
+    return new_field(builder,
+                     (struct field){.type = TYPE_LIST, .children = children, .child_count = 1});
+}
+
+static int by_name(const void *left, const void *right)
+{
+    const struct member *a = left, *b = right;
+    int order = strcmp(a->field->name, b->field->name);
+    return order ? order : view_compare(a->field->keys[0], b->field->keys[0]);
+}
+
+static int by_rank(const void *left, const void *right)
+{
+    const struct member *a = left, *b = right;
+    return a->rank != b->rank ? COMPARE(a->rank, b->rank)
+                              : view_compare(a->field->keys[0], b->field->keys[0]);
+}
+
+/* Of the members that share a name, the first stays, and is fed by the keys of all. */
+static void collapse(struct builder *builder, struct members *members)
+{
+    struct view *keys = workspace_new(&builder->work, struct view, members->count);
+    struct field *last = NULL;
+    size_t kept = 0;
+    vec_sort(members, by_name);
+    for (size_t i = 0; i < members->count; i++) {
+        struct member member = members->items[i];
+        keys[i] = member.field->keys[0];
+        if (last && !strcmp(last->name, member.field->name)) {
+            last->key_count++;
+            continue;
+        }
+        last = member.field;
+        last->keys = &keys[i];
+        members->items[kept++] = member;
+    }
+    members->count = kept;
+}
+
+static void add_member(struct builder *builder, const struct outline *parent,
+                       const struct property *property, struct members *members)
+{
+    builder->work.spent += sizeof *property + 2 * property->key.len;
+    struct field *field = property->outline ? build(builder, property->outline) : NULL;
+    if (!field)
+        return;
+    field->name = property_field_name(&builder->work.arena, property->key);
+    if (parent == builder->entity && !strcmp(field->name, SCHEMA_VERSION_FIELD))
+        field->name = SCHEMA_VERSION_FIELD "_";
+    field->keys = &property->key;
+    field->key_count = 1;
+    field->required &= property->required;
+
+    /* schema-ddl ranks a struct as required even if it admits null. */
+    bool first = field->type == TYPE_STRUCT ? property->required : field->required;
+    vec_push(members, (struct member){field, field->type == TYPE_LIST ? 1 : first ? 0 : 2});
+}
+
+static struct field *build_object(struct builder *builder, const struct outline *outline)
+{
+    struct members members = {0};
+    for (size_t i = 0; i < outline->property_count; i++)
+        add_member(builder, outline, &outline->properties[i], &members);
+    if (!members.count && builder->legacy)
+        return new_field(builder, legacy_scalar_field(outline));
+    if (!members.count)
+        return outline->extras == EXTRAS_FORBIDDEN ? NULL
+                                                   : new_field(builder, scalar_field(outline));
+
+    collapse(builder, &members);
+    if (builder->legacy)
+        vec_sort(&members, by_rank);
+    const struct field **children =
+        workspace_new(&builder->work, const struct field *, members.count);
+    struct field object = {.type = TYPE_STRUCT, .children = children};
+    VEC_EACH (member, &members)
+        children[object.child_count++] = member->field;
+    vec_release(&members);
+    object.required = !(outline->types & ADMITS_NULL);
+    return new_field(builder, object);
+}
+
+static struct field *build_array(struct builder *builder, const struct outline *outline)
+{
+    if (builder->legacy && !outline->items)
+        return new_field(builder, legacy_scalar_field(outline));
+    struct field *element = build(builder, outline->items ? outline->items : &outline_anything);
+    if (!element)
+        return NULL;
+    /* Legacy columns follow BigQuery, where a field is repeated once, and then never required. */
+    if (builder->legacy) {
+        element->required = false;
+        return element->type == TYPE_LIST ? element : list_of(builder, element);
+    }
+    struct field *list = list_of(builder, element);
+    list->required = !(outline->types & ADMITS_NULL);
+    return list;
+}
+
+/* `required` unless the schema admits null. NULL if it can hold nothing. */
+static struct field *build(struct builder *builder, const struct outline *outline)
+{
+    if (workspace_exhausted(&builder->work))
+        return NULL;
+    builder->work.spent += sizeof *outline + outline->constant_count;
+
+    unsigned types = outline->types & ~ADMITS_NULL;
+    struct field *field;
+    if (types == ADMITS_OBJECT)
+        field = build_object(builder, outline);
+    else if (types == ADMITS_ARRAY)
+        field = build_array(builder, outline);
+    else
+        field = new_field(builder,
+                          builder->legacy ? legacy_scalar_field(outline) : scalar_field(outline));
+    if (field && outline->description.len) {
+        struct view doc = utf8_head(outline->description, MAX_DOC_CHARACTERS);
+        field->doc = memcpy(workspace_take(&builder->work, doc.len + 1), doc.data, doc.len);
+    }
+    return field;
+}
+
+static void prepend_schema_version(struct builder *builder, struct field *entity)
+{
+    static const struct field version = {
+        .name = SCHEMA_VERSION_FIELD, .type = TYPE_STRING, .required = true};
+    const struct field **children =
+        workspace_new(&builder->work, const struct field *, entity->child_count + 1);
+    children[0] = &version;
+    for (size_t i = 0; i < entity->child_count; i++)
+        children[i + 1] = entity->children[i];
+    entity->children = children;
+    entity->child_count++;
+}
+
+static struct field *build_column(struct builder *builder, const struct outline *root,
+                                  enum role role)
+{
+    if (!builder->legacy) {
+        root = outline_fold(&builder->work, root);
+        builder->entity = role == ROLE_ENTITY ? root : NULL;
+    }
+    struct field *data = build(builder, root);
+    if (!data)
+        data = new_field(
+            builder, (struct field){.type = TYPE_STRUCT, .required = !(root->types & ADMITS_NULL)});
+    if (role == ROLE_EVENT)
+        return data;
+    if (builder->entity && data->type == TYPE_STRUCT)
+        prepend_schema_version(builder, data);
+    struct field *column = list_of(builder, data);
+    column->doc = data->doc;
+    data->doc = NULL;
+    return column;
+}
+
+enum status shape_build(const struct doc *schema, enum role role, enum shape_mode mode,
+                        struct arena *arena, const struct field **out, struct error *err)
+{
+    struct builder builder = {.legacy = mode == SHAPE_LEGACY};
+    const struct outline *root;
+    enum status status = outline_read(&builder.work, schema,
+                                      builder.legacy ? TUPLES_IGNORED : TUPLES_FOLDED, &root, err);
+    if (status != STATUS_OK)
+        goto out;
+    const struct field *column = build_column(&builder, root, role);
+    if (workspace_exhausted(&builder.work))
+        status = fail(err, STATUS_BAD_EVENT, "it has too many properties and alternatives to fold");
+    else if (field_leaf_count(column) > MAX_TABLE_LEAVES)
+        status = fail(err, STATUS_BAD_EVENT, "it has more than the %d fields that a table can hold",
+                      MAX_TABLE_LEAVES);
+    else
+        *out = field_copy(arena, column);
+out:
+    arena_release(&builder.work.arena);
+    return status;
+}

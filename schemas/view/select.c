@@ -1,0 +1,215 @@
+#include "schemas/view/select.h"
+
+struct printer {
+    struct buf *out;
+    const struct engine *engine;
+    int indent;
+    /* The list whose items are being remade, or NULL. Only the feeds within it count. */
+    const struct feed *list;
+};
+
+static void add(const struct printer *printer, const char *text)
+{
+    buf_add_string(printer->out, text);
+}
+
+static void add_name(const struct printer *printer, const char *name)
+{
+    engine_add_name(printer->engine, view_of(name), printer->out);
+}
+
+static void new_line(const struct printer *printer, bool after_comma)
+{
+    buf_printf(printer->out, "%s\n%*s", after_comma ? "," : "", 2 * printer->indent, "");
+}
+
+/* The first from `feed` on that counts. */
+static const struct feed *in_scope(const struct printer *printer, const struct feed *feed)
+{
+    for (; feed; feed = feed->next)
+        for (const struct feed *around = feed->parent;; around = around->parent) {
+            if (around == printer->list)
+                return feed;
+            if (!around)
+                break;
+        }
+    return NULL;
+}
+
+/* Numbers the variables of nested lists. */
+static int depth_of(const struct feed *feed)
+{
+    return feed ? (feed->field->type == TYPE_LIST) + depth_of(feed->parent) : 0;
+}
+
+static void add_path(const struct printer *printer, const struct feed *feed)
+{
+    if (feed->parent && feed->parent == printer->list) {
+        buf_printf(printer->out, "_item%d", depth_of(printer->list));
+    } else if (feed->parent && feed->version) {
+        buf_printf(printer->out, "'%s'", feed->version);
+    } else {
+        if (feed->parent) {
+            add_path(printer, feed->parent);
+            add(printer, ".");
+        }
+        add_name(printer, feed->field->name);
+    }
+}
+
+static void add_type(const struct printer *printer, const struct consolidated *place)
+{
+    bool is_duckdb = printer->engine->kind == ENGINE_DUCKDB;
+    enum type type = place->type.type;
+    if (field_is_leaf(&place->type)) {
+        engine_add_leaf_type(printer->engine, &place->type, printer->out);
+    } else if (type == TYPE_LIST && is_duckdb) {
+        add_type(printer, place->children);
+        add(printer, "[]");
+    } else {
+        add(printer, type == TYPE_LIST ? "ARRAY" : type == TYPE_MAP ? "MAP" : "STRUCT");
+        add(printer, is_duckdb ? "(" : "<");
+        for (const struct consolidated *child = place->children; child; child = child->next) {
+            if (type == TYPE_STRUCT) {
+                add_name(printer, child->type.name);
+                add(printer, " ");
+            }
+            add_type(printer, child);
+            add(printer, child->next ? ", " : "");
+        }
+        add(printer, is_duckdb ? ")" : ">");
+    }
+}
+
+/* Whether `field` has just the type of `place`, down to the order of its fields. */
+static bool has_type(const struct field *field, const struct consolidated *place)
+{
+    if (field->type != place->type.type || field->precision != place->type.precision ||
+        field->scale != place->type.scale)
+        return false;
+    const struct consolidated *child = place->children;
+    for (size_t i = 0; i < field->child_count; i++, child = child->next)
+        if (!child || strcmp(field->children[i]->name, child->type.name) != 0 ||
+            !has_type(field->children[i], child))
+            return false;
+    return !child;
+}
+
+static void add_value(struct printer printer, const struct consolidated *place);
+
+static void add_struct(struct printer printer, const struct consolidated *place)
+{
+    bool is_duckdb = printer.engine->kind == ENGINE_DUCKDB;
+    add(&printer, is_duckdb ? "STRUCT_PACK(" : "STRUCT(");
+    printer.indent++;
+    for (const struct consolidated *child = place->children; child; child = child->next) {
+        new_line(&printer, child != place->children);
+        if (is_duckdb) {
+            add_name(&printer, child->type.name);
+            add(&printer, " := ");
+        }
+        add_value(printer, child);
+        if (!is_duckdb) {
+            add(&printer, " AS ");
+            add_name(&printer, child->type.name);
+        }
+    }
+    add(&printer, ")");
+}
+
+/* The items of one list, with the type that `place` gives them. */
+static void add_items(struct printer printer, const struct consolidated *place,
+                      const struct feed *list)
+{
+    struct printer inner = printer;
+    inner.list = list;
+    int depth = depth_of(list);
+    if (has_type(list->field, place)) {
+        add_path(&printer, list);
+    } else if (printer.engine->kind == ENGINE_BIGQUERY) {
+        add(&printer, "ARRAY(SELECT ");
+        add_value(inner, place->children);
+        add(&printer, " FROM UNNEST(");
+        add_path(&printer, list);
+        buf_printf(printer.out, ") AS _item%d WITH OFFSET AS _index%d ORDER BY _index%d)", depth,
+                   depth, depth);
+    } else if (printer.engine->kind == ENGINE_DUCKDB) {
+        add(&printer, "[");
+        add_value(inner, place->children);
+        buf_printf(printer.out, " FOR _item%d IN ", depth);
+        add_path(&printer, list);
+        add(&printer, "]");
+    } else {
+        add(&printer, "TRANSFORM(");
+        add_path(&printer, list);
+        buf_printf(printer.out, ", _item%d -> ", depth);
+        add_value(inner, place->children);
+        add(&printer, ")");
+    }
+}
+
+/* An event may have entities in several columns, so lists are joined, not chosen from. */
+static void add_lists(struct printer printer, const struct consolidated *place,
+                      const struct feed *first)
+{
+    buf_printf(printer.out, "%s(", printer.engine->concat);
+    printer.indent++;
+    for (const struct feed *feed = first; feed; feed = in_scope(&printer, feed->next)) {
+        new_line(&printer, feed != first);
+        add(&printer, "COALESCE(");
+        add_items(printer, place, feed);
+        buf_printf(printer.out, ", %s)", printer.engine->empty_list);
+    }
+    add(&printer, ")");
+}
+
+static void add_value(struct printer printer, const struct consolidated *place)
+{
+    const struct feed *first = in_scope(&printer, place->feeds);
+    bool is_alone = first && !in_scope(&printer, first->next);
+    if (is_alone && has_type(first->field, place)) {
+        add_path(&printer, first);
+    } else if (!first || (is_alone && field_is_leaf(&place->type))) {
+        add(&printer, first ? "CAST(" : "CAST(NULL");
+        if (first)
+            add_path(&printer, first);
+        add(&printer, " AS ");
+        add_type(&printer, place);
+        add(&printer, ")");
+    } else if (field_is_leaf(&place->type)) { /* Each engine widens these as `place` does. */
+        for (const struct feed *feed = first; feed; feed = in_scope(&printer, feed->next)) {
+            add(&printer, feed == first ? "COALESCE(" : ", ");
+            add_path(&printer, feed);
+        }
+        add(&printer, ")");
+    } else if (is_alone && place->type.type == TYPE_LIST) {
+        add_items(printer, place, first);
+    } else {
+        for (const struct feed *feed = first; feed; feed = in_scope(&printer, feed->next)) {
+            add(&printer, feed == first ? "IF(" : " AND ");
+            add_path(&printer, feed);
+            add(&printer, " IS NULL");
+        }
+        add(&printer, ", NULL, ");
+        if (place->type.type == TYPE_STRUCT)
+            add_struct(printer, place);
+        else
+            add_lists(printer, place, first);
+        add(&printer, ")");
+    }
+}
+
+void buf_add_select(struct buf *out, const struct engine *engine,
+                    const struct consolidated *columns)
+{
+    struct printer printer = {out, engine, .indent = 1};
+    add(&printer, "SELECT");
+    for (const struct consolidated *column = columns; column; column = column->next) {
+        new_line(&printer, column != columns);
+        add_value(printer, column);
+        if (column->feeds->next || strcmp(column->feeds->field->name, column->type.name) != 0) {
+            add(&printer, " AS ");
+            add_name(&printer, column->type.name);
+        }
+    }
+}

@@ -1,0 +1,7 @@
+/* The upkeep of a lake table of any format. */
+#ifndef WAREHOUSE_LAKE_UPKEEP_MAINTENANCE_H
+#define WAREHOUSE_LAKE_UPKEEP_MAINTENANCE_H
+#include "warehouse/maintenance.h"
+
+extern const struct maintenance_ops lake_maintenance_ops;
+#endif

@@ -1,0 +1,165 @@
+#include "warehouse/lake/maintenance/rewrite_pool.h"
+
+#include "base/clock.h"
+#include "base/saturate.h"
+
+#define COMMIT_INTERVAL MICROS_PER_MINUTE
+/* A thread needs at least this much to merge, and to sort. */
+enum { MERGING_BYTES = 32 << 20, SORTING_BYTES = 80 << 20 };
+
+struct rewrite_pool {
+    struct rewrite_job *job;
+    const struct optimize_plan *plan;
+    uint64_t total_bytes;
+
+    pthread_mutex_t lock; /* Guards the rest, the assignment's results and the staged files. */
+    size_t next_group;
+    uint64_t rows_read, bytes_read;
+    enum status status;
+    struct error *err;
+
+    /* The finished groups, whose new files are staged. */
+    VEC(const struct live_file *) replaced;
+    int64_t replaced_bytes, commit_at;
+};
+
+static bool has_failed(const struct rewrite_pool *pool)
+{
+    return pool->status != STATUS_OK && pool->status != STATUS_CONFLICT;
+}
+
+static void note_status(struct rewrite_pool *pool, enum status status, const struct error *err)
+{
+    if (status != STATUS_OK && !has_failed(pool)) {
+        pool->status = status;
+        *pool->err = *err;
+    }
+}
+
+/* A file that was both written and replaced is counted as neither. */
+static void count_replaced(const struct rewrite_job *job, const struct live_file *file)
+{
+    struct optimize_result *result = job->result;
+    if (map_get(&job->written, view_of(file->key))) {
+        result->added.files--;
+        result->added.bytes -= file->size_bytes;
+        result->rows -= file->row_count;
+    } else {
+        file_totals_add(&result->removed, file->size_bytes);
+    }
+}
+
+static void commit_finished(struct rewrite_pool *pool)
+{
+    struct rewrite_job *job = pool->job;
+    struct optimize_result *result = job->result;
+    struct staged added = job->lake->staged;
+    struct lake_change change = {.kind = CHANGE_REARRANGE,
+                                 .operation = "optimize",
+                                 .is_clustered = job->is_clustered,
+                                 .removed = pool->replaced.items,
+                                 .removed_count = pool->replaced.count};
+    struct error err = ERROR_INIT;
+    enum status status = last_run_commit(job->lake, change, job->last_run, &err);
+    note_status(pool, status, &err);
+    if (status == STATUS_OK) {
+        result->commits++;
+        result->added.files += (int64_t)added.count;
+        result->added.bytes += added.bytes;
+        result->rows += added.rows;
+        VEC_EACH (file, &pool->replaced)
+            count_replaced(job, *file);
+    }
+    if (job->last_run && job->last_run->is_overtaken)
+        pool->next_group = pool->plan->groups.count;
+    pool->replaced.count = 0;
+    pool->replaced_bytes = 0;
+}
+
+static void finish_group(struct rewrite_pool *pool, const struct file_group *group,
+                         struct staged *files)
+{
+    struct rewrite_job *job = pool->job;
+    VEC_EACH (file, files) {
+        map_put(&job->written, view_of((*file)->key), job);
+        staged_add(&job->lake->staged, *file);
+    }
+    vec_release(files);
+
+    int64_t now = clock_monotonic();
+    if (!pool->replaced.count)
+        pool->commit_at = now + COMMIT_INTERVAL;
+    for (size_t i = 0; i < group->count; i++)
+        vec_push(&pool->replaced, group->files[i]);
+    pool->replaced_bytes = saturating_add(pool->replaced_bytes, group->bytes);
+    if (pool->replaced_bytes >= job->commit_bytes || now >= pool->commit_at)
+        commit_finished(pool);
+}
+
+static void show_progress(void *context, const struct live_file *file, int64_t rows)
+{
+    struct rewrite_pool *pool = context;
+    const struct maintenance_resources *resources = pool->job->how.resources;
+    if (!resources->on_progress)
+        return;
+    pthread_mutex_lock(&pool->lock);
+    pool->rows_read += (uint64_t)rows;
+    pool->bytes_read += (uint64_t)file->size_bytes;
+    resources->on_progress(resources->context, pool->rows_read, pool->bytes_read,
+                           pool->total_bytes);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+static void *work(void *context)
+{
+    struct rewrite_pool *pool = context;
+    pthread_mutex_lock(&pool->lock);
+    while (!has_failed(pool) && pool->next_group < pool->plan->groups.count) {
+        const struct file_group *group = &pool->plan->groups.items[pool->next_group++];
+        struct staged files = {0};
+        struct error err = ERROR_INIT;
+        pthread_mutex_unlock(&pool->lock);
+        enum status status = rewrite_group(&pool->job->how, group, &files, &err);
+        pthread_mutex_lock(&pool->lock);
+        note_status(pool, status, &err);
+        if (status == STATUS_OK)
+            finish_group(pool, group, &files);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return NULL;
+}
+
+void work_together(size_t size, void *(*task)(void *context), void *context)
+{
+    VEC(pthread_t) threads = {0};
+    for (pthread_t thread;
+         threads.count + 1 < size && !pthread_create(&thread, NULL, task, context);)
+        vec_push(&threads, thread);
+    task(context);
+    VEC_EACH (thread, &threads)
+        pthread_join(*thread, NULL);
+    vec_release(&threads);
+}
+
+enum status rewrite_pool_run(struct rewrite_job *job, const struct optimize_plan *plan,
+                             struct error *err)
+{
+    struct rewrite_pool pool = {job, plan, .lock = PTHREAD_MUTEX_INITIALIZER, .err = err};
+    VEC_EACH (group, &plan->groups)
+        pool.total_bytes += (uint64_t)group->bytes;
+    const struct maintenance_resources *resources = job->how.resources;
+    size_t min_bytes = job->how.ordering.count ? SORTING_BYTES : MERGING_BYTES;
+    size_t size = MIN(resources->threads, resources->memory_bytes / min_bytes);
+    size = MAX(MIN(size, plan->groups.count), 1);
+    job->how.memory_bytes = resources->memory_bytes / size;
+    job->how.on_file_read = show_progress;
+    job->how.context = &pool;
+
+    work_together(size, work, &pool);
+    if (pool.replaced.count)
+        commit_finished(&pool);
+
+    vec_release(&pool.replaced);
+    pthread_mutex_destroy(&pool.lock);
+    return pool.status;
+}

@@ -1,0 +1,28 @@
+/* Threads that rewrite the groups of a plan, and commit them as they go. */
+#ifndef WAREHOUSE_LAKE_MAINTENANCE_CREW_H
+#define WAREHOUSE_LAKE_MAINTENANCE_CREW_H
+#include "base/map.h"
+#include "warehouse/lake/maintenance/last_run.h"
+#include "warehouse/lake/maintenance/rewrite.h"
+
+/* It lasts through all the plans of one optimize. */
+struct rewrite_job {
+    struct lake *lake;
+    struct rewriting how; /* The crew sets its memory and its callback. */
+    bool is_clustered;
+    struct last_run *last_run; /* Or NULL. */
+    /* Finished groups wait for each other until they have replaced this many bytes. */
+    int64_t commit_bytes;
+
+    struct map written; /* The keys of the new files. */
+    struct optimize_result *result;
+};
+
+/* STATUS_CONFLICT: other writers changed the files of some groups, so those were dropped, with any
+ * that were to share their commit. After another failure, no more groups are begun. */
+MUST_CHECK enum status rewrite_pool_run(struct rewrite_job *job, const struct optimize_plan *plan,
+                                        struct error *err);
+
+/* Runs the task on this thread and on others, up to `size` in all, and waits for them. */
+void work_together(size_t size, void *(*task)(void *context), void *context);
+#endif
