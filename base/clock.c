@@ -31,8 +31,13 @@ void clock_sleep(int64_t micros)
         continue;
 }
 
+struct timespec clock_deadline(int64_t micros)
+{
+    return to_timespec(clock_now() + MAX(micros, 0));
+}
+
 void clock_wait(pthread_cond_t *condition, pthread_mutex_t *lock, int64_t micros)
 {
-    struct timespec deadline = to_timespec(clock_now() + MAX(micros, 0));
+    struct timespec deadline = clock_deadline(micros);
     pthread_cond_timedwait(condition, lock, &deadline);
 }

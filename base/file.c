@@ -38,3 +38,14 @@ enum status file_read(const char *path, size_t max_bytes, struct buf *out, bool 
     close(fd);
     return status;
 }
+
+bool write_all(int fd, struct view bytes)
+{
+    while (bytes.len) {
+        ssize_t written = write(fd, bytes.data, bytes.len);
+        if (written < 0 && errno != EINTR)
+            return false;
+        bytes = view_after(bytes, (size_t)MAX(written, 0));
+    }
+    return true;
+}

@@ -1,4 +1,4 @@
-/* Reading small files whole. */
+/* Reading small files whole, and writing to any. */
 #ifndef BASE_FILE_H
 #define BASE_FILE_H
 #include "base/buf.h"
@@ -8,4 +8,6 @@
  * A missing file is an error unless `found` is given. */
 MUST_CHECK enum status file_read(const char *path, size_t max_bytes, struct buf *out, bool *found,
                                  struct error *err);
+/* Writes all of `bytes`. False, with errno set, if that fails. */
+MUST_CHECK bool write_all(int fd, struct view bytes);
 #endif

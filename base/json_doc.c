@@ -3,28 +3,19 @@
 #include "base/alloc.h"
 #include "base/json_write.h"
 #include "base/utf8.h"
-
-static int32_t utf16_unit(struct view text, size_t at)
-{
-    const unsigned char *bytes = (const unsigned char *)text.data;
-    bool big_endian = bytes[0] == 0xFE;
-    return at + 1 < text.len ? bytes[at + !big_endian] << 8 | bytes[at + big_endian]
-                             : UTF8_REPLACEMENT;
-}
+#include "base/utf16.h"
 
 static struct view as_utf8(struct arena *arena, struct view text)
 {
-    if (view_skip(&text, VIEW(UTF8_BOM)) ||
-        (!view_starts(text, VIEW("\xFF\xFE")) && !view_starts(text, VIEW("\xFE\xFF"))))
-        return text;
-    char *converted = arena_alloc(arena, text.len * 2), *out = converted;
-    for (size_t at = 2; at < text.len; at += 2) {
-        int32_t code = utf16_unit(text, at);
-        if (is_high_surrogate(code) && is_low_surrogate(utf16_unit(text, at + 2)))
-            code = join_surrogates(code, utf16_unit(text, at += 2));
-        out += utf8_encode(code, out);
+    enum charset charset = charset_of_bom(text);
+    if (charset != CHARSET_UTF8) {
+        struct buf converted = BUF_INIT;
+        buf_add_utf16(&converted, text, charset, true, "\uFFFD");
+        text = arena_view(arena, buf_view(&converted));
+        buf_release(&converted);
     }
-    return view_between(converted, out);
+    view_skip(&text, VIEW(UTF8_BOM));
+    return text;
 }
 
 static void fail_at_invalid_utf8(struct lexer *lexer)

@@ -48,11 +48,19 @@ bool is_stopping(void)
     return stop_asked_at != 0;
 }
 
+bool sleep_until(int64_t micros, bool (*should_wake)(void *context), void *context)
+{
+    for (; !is_stopping() && !(should_wake && should_wake(context)); micros -= STOP_POLL_MICROS) {
+        if (micros <= 0)
+            return true;
+        clock_sleep(MIN(micros, STOP_POLL_MICROS));
+    }
+    return false;
+}
+
 bool sleep_unless_stopped(int64_t micros)
 {
-    for (; micros > 0 && !is_stopping(); micros -= STOP_POLL_MICROS)
-        clock_sleep(MIN(micros, STOP_POLL_MICROS));
-    return !is_stopping();
+    return sleep_until(micros, NULL, NULL);
 }
 
 bool stop_abandons_request(int64_t began_at, int64_t last_heard_at)

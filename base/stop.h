@@ -13,6 +13,8 @@ bool is_stopping(void);
 
 /* Returns false, early, if a stop is asked for. */
 bool sleep_unless_stopped(int64_t micros);
+/* The same, but it also gives up once `should_wake` returns true. It asks that before each nap. */
+bool sleep_until(int64_t micros, bool (*should_wake)(void *context), void *context);
 
 /* How often a wait should ask whether to stop. */
 #define STOP_POLL_MICROS (100 * MICROS_PER_MILLI)

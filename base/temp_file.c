@@ -1,6 +1,7 @@
 #include "base/temp_file.h"
 
 #include "base/alloc.h"
+#include "base/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -32,13 +33,9 @@ static enum status create(struct temp_file *file, struct error *err)
 enum status temp_file_append(struct temp_file *file, struct view bytes, struct error *err)
 {
     enum status status = file->is_open ? STATUS_OK : create(file, err);
-    while (status == STATUS_OK && bytes.len) {
-        ssize_t written = TEMP_FAILURE_RETRY(write(file->fd, bytes.data, bytes.len));
-        if (written < 0)
-            return fail_to("write", err);
-        file->size += (size_t)written;
-        bytes = view_after(bytes, (size_t)written);
-    }
+    if (status == STATUS_OK && !write_all(file->fd, bytes))
+        return fail_to("write", err);
+    file->size += status == STATUS_OK ? bytes.len : 0;
     return status;
 }
 

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "iglu/folder.h"
 #include "iglu/registry.h"
+#include "base/thread.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -78,6 +79,7 @@ static enum status scan(struct folder *folder, struct error *err)
 /* Call with the lock held. */
 static enum status refresh(struct folder *folder, struct error *err)
 {
+    ASSERT_LOCKED(&folder->lock);
     return clock_monotonic() - folder->scanned_at < INDEX_LIFETIME ? STATUS_OK : scan(folder, err);
 }
 

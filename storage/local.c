@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/uuid.h"
 #include "storage/local_walk.h"
+#include "base/file.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -84,15 +85,9 @@ static enum status open_new(const char *path, int *fd, struct error *err)
     return status;
 }
 
-static enum status write_all(int fd, const char *path, struct view bytes, struct error *err)
+static enum status write_file(int fd, const char *path, struct view bytes, struct error *err)
 {
-    while (bytes.len) {
-        ssize_t written = write(fd, bytes.data, bytes.len);
-        if (written < 0 && errno != EINTR)
-            return fail_errno(err, "cannot write '%s'", path);
-        bytes = view_after(bytes, (size_t)MAX(written, 0));
-    }
-    return STATUS_OK;
+    return write_all(fd, bytes) ? STATUS_OK : fail_errno(err, "cannot write '%s'", path);
 }
 
 static enum status sync_and_close(int fd, const char *path, struct error *err)
@@ -113,7 +108,7 @@ static enum status put(struct store *store, const char *key, struct view body,
     enum status status = open_new(temporary, &fd, err);
     if (status != STATUS_OK)
         goto out;
-    status = write_all(fd, path, body, err);
+    status = write_file(fd, path, body, err);
     if (status == STATUS_OK)
         status = sync_and_close(fd, path, err);
     else
@@ -157,7 +152,7 @@ static enum status local_replace(struct store *store, const char *key, struct vi
 static enum status upload_write(struct upload *upload, struct view bytes, struct error *err)
 {
     struct local_upload *file = (struct local_upload *)upload;
-    return write_all(file->fd, file->path, bytes, err);
+    return write_file(file->fd, file->path, bytes, err);
 }
 
 static void upload_free(struct local_upload *file, bool keep)

@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "base/uuid.h"
 #include "loader/failed/sink.h"
+#include "base/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -32,17 +33,6 @@ static enum status create_file(struct file_sink *sink, struct error *err)
         sink->folder->ops->replace(sink->folder, buf_string(&name), buf_view(&sink->pending), err);
     buf_release(&name);
     return status;
-}
-
-static bool write_all(int fd, struct view bytes)
-{
-    while (bytes.len) {
-        ssize_t written = write(fd, bytes.data, bytes.len);
-        if (written < 0 && errno != EINTR)
-            return false;
-        bytes = view_after(bytes, (size_t)MAX(written, 0));
-    }
-    return true;
 }
 
 /* As a writer that was killed may have left it. */

@@ -5,13 +5,13 @@
 #include "base/stop.h"
 #include "loader/config/setup.h"
 #include "loader/maintenance/common.h"
+#include "base/thread.h"
 
 #include <stdatomic.h>
 
 #define FAILURE_DELAY MICROS_PER_MINUTE
 
-static pthread_t thread;
-static bool has_thread;
+static struct thread thread;
 static atomic_bool is_dismissed;
 
 static bool must_stop(void)
@@ -77,12 +77,16 @@ void maintenance_after(const struct job *job, const struct options *options)
     maintain(table, &options->settings, &resources, &(struct policy_result){0});
 }
 
+static bool was_dismissed(void *context)
+{
+    (void)context;
+    return is_dismissed;
+}
+
 static bool nap(void *context, const struct error *cause, int64_t micros)
 {
-    (void)context, (void)cause;
-    for (; micros > 0 && !must_stop(); micros -= STOP_POLL_MICROS)
-        clock_sleep(MIN(micros, STOP_POLL_MICROS));
-    return !must_stop();
+    (void)cause;
+    return sleep_until(micros, was_dismissed, context);
 }
 
 static int64_t time_to_wait(const struct maintenance_settings *wanted,
@@ -132,14 +136,12 @@ void maintenance_start(const struct job *job, const struct options *options)
 {
     if (!has_work(job, &options->settings))
         return;
-    has_thread = !pthread_create(&thread, NULL, keep_up, (void *)options);
-    if (!has_thread)
+    if (!thread_start(&thread, keep_up, (void *)options))
         log_warning("cannot start a thread, so the table gets no upkeep");
 }
 
 void maintenance_stop(void)
 {
     is_dismissed = true;
-    if (has_thread)
-        pthread_join(thread, NULL);
+    thread_join(&thread);
 }

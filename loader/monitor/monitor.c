@@ -5,6 +5,7 @@
 #include "loader/monitor/reporter.h"
 #include "loader/monitor/server.h"
 #include "loader/monitor/webhook.h"
+#include "base/thread.h"
 
 #include <signal.h>
 
@@ -12,11 +13,13 @@ enum { MAX_ALERTS = 16, HTTP_UNAVAILABLE = 503 };
 
 bool monitor_is_healthy(const struct monitor *monitor)
 {
+    ASSERT_LOCKED(&monitor->lock);
     return health_judge(&monitor->health, clock_monotonic()) == VERDICT_HEALTHY;
 }
 
 struct readings monitor_readings(const struct monitor *monitor, const struct counters *counters)
 {
+    ASSERT_LOCKED(&monitor->lock);
     struct readings readings = {*counters, monitor->lags.items, monitor->lags.count};
     counters_set(&readings.counters, METRIC_HEALTHY, monitor_is_healthy(monitor));
     return readings;

@@ -4,13 +4,14 @@
 #include "base/log.h"
 #include "loader/monitor/statsd.h"
 #include "loader/monitor/webhook.h"
+#include "base/thread.h"
 
 #define NEVER INT64_MAX
 
 /* Its functions are called with the monitor's lock, and let go of it while they send. */
 struct reporter {
     struct monitor *monitor;
-    pthread_t thread;
+    struct thread thread;
     struct http_client *client;
     int64_t statsd_due, heartbeat_due, alert_due;
     int statsd_failures, webhook_failures; /* In a row. */
@@ -128,7 +129,7 @@ struct reporter *reporter_start(struct monitor *monitor)
         .statsd_due = settings->statsd_host ? clock_monotonic() + settings->statsd_period : NEVER,
         .heartbeat_due = settings->webhook_endpoint ? 0 : NEVER,
     };
-    if (pthread_create(&reporter->thread, NULL, report, reporter) != 0)
+    if (!thread_start(&reporter->thread, report, reporter))
         xcheck(NULL);
     return reporter;
 }
@@ -142,7 +143,7 @@ void reporter_stop(struct reporter *reporter)
     monitor->stopping = true;
     pthread_cond_signal(&monitor->news);
     pthread_mutex_unlock(&monitor->lock);
-    pthread_join(reporter->thread, NULL);
+    thread_join(&reporter->thread);
     http_client_free(reporter->client);
     free(reporter);
 }

@@ -1,4 +1,5 @@
 #include "loader/pipeline/pool.h"
+#include "base/thread.h"
 
 #include <pthread.h>
 
@@ -10,8 +11,8 @@ struct job {
     uint64_t first;
 };
 
-struct thread {
-    pthread_t id;
+struct pool_thread {
+    struct thread handle;
     struct pool *pool;
     size_t worker;
     bool must_flush;
@@ -20,7 +21,7 @@ struct thread {
 struct pool {
     struct pool_tasks tasks;
     size_t thread_count; /* Besides the owner. */
-    struct thread *threads;
+    struct pool_thread *threads;
 
     pthread_mutex_t lock; /* Guards the rest, and `must_flush`. */
     pthread_cond_t has_work, is_idle;
@@ -37,6 +38,7 @@ struct pool {
 
 static void finish_task(struct pool *pool, enum status status, const struct error *err)
 {
+    ASSERT_LOCKED(&pool->lock);
     if (status != STATUS_OK && pool->status == STATUS_OK) {
         pool->status = status;
         pool->failure = *err;
@@ -72,7 +74,7 @@ static void flush(struct pool *pool, size_t worker)
 
 static void *work(void *argument)
 {
-    struct thread *thread = argument;
+    struct pool_thread *thread = argument;
     struct pool *pool = thread->pool;
     pthread_mutex_lock(&pool->lock);
     while (!pool->closing) {
@@ -99,9 +101,9 @@ struct pool *pool_new(size_t workers, struct pool_tasks tasks)
     pthread_cond_init(&pool->is_idle, NULL);
     /* If the system has no more threads to give, fewer do the same work. */
     for (; pool->thread_count < workers - 1; pool->thread_count++) {
-        struct thread *thread = &pool->threads[pool->thread_count];
-        *thread = (struct thread){.pool = pool, .worker = pool->thread_count + 1};
-        if (pthread_create(&thread->id, NULL, work, thread) != 0)
+        struct pool_thread *thread = &pool->threads[pool->thread_count];
+        *thread = (struct pool_thread){.pool = pool, .worker = pool->thread_count + 1};
+        if (!thread_start(&thread->handle, work, thread))
             break;
     }
     return pool;
@@ -117,7 +119,7 @@ void pool_free(struct pool *pool)
     pthread_cond_broadcast(&pool->has_work);
     pthread_mutex_unlock(&pool->lock);
     for (size_t i = 0; i < pool->thread_count; i++)
-        pthread_join(pool->threads[i].id, NULL);
+        thread_join(&pool->threads[i].handle);
 
     VEC_EACH (chunk, &pool->spare)
         chunk_release(chunk);

@@ -2,13 +2,11 @@
 
 #include "base/log.h"
 
-static bool wait_on_purpose(const struct supervisor *supervisor, int64_t micros)
+/* Waiting on purpose is not being stuck. */
+static bool show_progress(void *monitor)
 {
-    for (; micros > 0 && !is_stopping(); micros -= STOP_POLL_MICROS) {
-        monitor_progress(supervisor->monitor, 0); /* Waiting on purpose is not being stuck. */
-        clock_sleep(MIN(micros, STOP_POLL_MICROS));
-    }
-    return !is_stopping();
+    monitor_progress(monitor, 0);
+    return false;
 }
 
 static bool wait_to_retry(void *context, const struct error *cause, int64_t micros)
@@ -18,7 +16,7 @@ static bool wait_to_retry(void *context, const struct error *cause, int64_t micr
         supervisor->failures++;
         monitor_trouble(supervisor->monitor, STATUS_RETRY, cause);
     }
-    return wait_on_purpose(supervisor, micros);
+    return sleep_until(micros, show_progress, supervisor->monitor);
 }
 
 struct retry_policy supervisor_retry_policy(struct supervisor *supervisor)
@@ -47,7 +45,7 @@ bool supervisor_back_off(struct supervisor *supervisor, enum status status, cons
     if (!is_stopping())
         log_note("what was not committed will be read again, in %.1f s",
                  (double)delay / MICROS_PER_SECOND);
-    wait_on_purpose(supervisor, delay);
+    sleep_until(delay, show_progress, supervisor->monitor);
     return true;
 }
 

@@ -177,10 +177,9 @@ static bool may_write(struct log_keeper *keeper, const json_t *properties)
 void delta_checkpoint_if_due(struct log_keeper *keeper, struct store *store,
                              struct snapshot *newest, int64_t min_age)
 {
-    if (keeper->is_started) {
-        if (pthread_tryjoin_np(keeper->thread, NULL) != 0)
+    if (keeper->thread.is_running) {
+        if (!thread_join_within(&keeper->thread, 0))
             return;
-        keeper->is_started = false;
         if (keeper->snapshot.checkpoint_version > newest->checkpoint_version) {
             json_decref(newest->checkpoint_parts);
             newest->checkpoint_parts = json_incref(keeper->snapshot.checkpoint_parts);
@@ -193,12 +192,11 @@ void delta_checkpoint_if_due(struct log_keeper *keeper, struct store *store,
     keeper->store = store;
     keeper->version = newest->version;
     keeper->min_age = min_age;
-    keeper->is_started = pthread_create(&keeper->thread, NULL, keep_log, keeper) == 0;
+    thread_start(&keeper->thread, keep_log, keeper);
 }
 
 void delta_keeper_release(struct log_keeper *keeper)
 {
-    if (keeper->is_started)
-        pthread_join(keeper->thread, NULL);
+    thread_join(&keeper->thread);
     delta_snapshot_release(&keeper->snapshot);
 }

@@ -3,12 +3,13 @@
 #ifndef WAREHOUSE_DELTA_LOG_KEEPER_H
 #define WAREHOUSE_DELTA_LOG_KEEPER_H
 #include "warehouse/delta/snapshot.h"
+#include "base/thread.h"
 
 #include <pthread.h>
 
 struct log_keeper {
-    pthread_t thread;
-    bool is_started, has_warned;
+    struct thread thread;
+    bool has_warned;
     /* These are the thread's, from its start until it is joined. */
     struct store *store;
     int64_t version, min_age;

@@ -2,6 +2,7 @@
 
 #include "base/calendar.h"
 #include "warehouse/delta/paths.h"
+#include "base/thread.h"
 
 #include <pthread.h>
 
@@ -47,7 +48,7 @@ struct fetch {
     struct store *store;
     int64_t version;
     enum commit_part part;
-    pthread_t thread;
+    struct thread thread;
     bool has_thread;
     struct past_commit commit;
     enum status status;
@@ -90,11 +91,10 @@ enum status delta_commits_follow(struct store *store, int64_t first, int64_t las
             *fetch =
                 (struct fetch){.store = store, .version = first + (fetch - fetches), .part = part};
             fetch->has_thread = !uri_local_path(store->uri) &&
-                                pthread_create(&fetch->thread, NULL, fetch_commit, fetch) == 0;
+                                thread_start(&fetch->thread, fetch_commit, fetch);
         }
         for (struct fetch *fetch = fetches; fetch < end; fetch++) {
-            if (fetch->has_thread)
-                pthread_join(fetch->thread, NULL);
+            thread_join(&fetch->thread);
             if (status == STATUS_OK)
                 status = take_fetched(fetch, snapshot, err);
             if (status == STATUS_OK)

@@ -9,6 +9,7 @@
 #include "warehouse/iceberg/metadata_text.h"
 #include "warehouse/iceberg/paths.h"
 #include "warehouse/iceberg/versions.h"
+#include "base/thread.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -21,8 +22,7 @@ enum { DEFAULT_LOG_LENGTH = 100, PRUNE_EVERY = 10 };
 
 /* Removes old versions while commits go on. */
 struct pruner {
-    pthread_t thread;
-    bool is_started;
+    struct thread thread;
     struct store *store;
     int64_t below;
     struct metadata_version newest;
@@ -203,11 +203,11 @@ static void prune_if_due(struct folder_catalog *folder)
     if (folder->version.number % PRUNE_EVERY || first_logged(folder) <= 1 ||
         !property_is_on(metadata_properties(folder->metadata),
                         "write.metadata.delete-after-commit.enabled", false) ||
-        (pruner->is_started && pthread_tryjoin_np(pruner->thread, NULL) != 0))
+        !thread_join_within(&pruner->thread, 0))
         return;
     *pruner = (struct pruner){
         .store = folder->store, .below = first_logged(folder), .newest = folder->version};
-    pruner->is_started = pthread_create(&pruner->thread, NULL, prune, pruner) == 0;
+    thread_start(&pruner->thread, prune, pruner);
 }
 
 static void log_base(const json_t *base, struct metadata_version version, json_t *next)
@@ -277,8 +277,7 @@ static enum status folder_commit(struct catalog *catalog, const json_t *base, js
 static void folder_close(struct catalog *catalog)
 {
     struct folder_catalog *folder = (struct folder_catalog *)catalog;
-    if (folder->pruner.is_started)
-        pthread_join(folder->pruner.thread, NULL);
+    thread_join(&folder->pruner.thread);
     json_decref(folder->metadata);
     free(folder);
 }

@@ -12,6 +12,7 @@
 #include "warehouse/lake/methods.h"
 #include "warehouse/lake/replay/replay.h"
 #include "warehouse/lake/scan.h"
+#include "base/thread.h"
 
 enum { DEFAULT_FILE_BYTES = 512 << 20, MAX_LOST_RACES = 1000, LONGEST_PAUSE_MILLIS = 200 };
 enum { LOST_RACES_WHEN_STOPPING = 20 };
@@ -27,6 +28,7 @@ enum status lake_unlock(struct lake *lake, enum status status, const char *actio
 
 enum status lake_refresh(struct lake *lake, struct error *err)
 {
+    ASSERT_LOCKED(&lake->lock);
     struct retry retry = {.policy = lake->retry};
     enum status status;
     do
@@ -37,6 +39,7 @@ enum status lake_refresh(struct lake *lake, struct error *err)
 
 enum status lake_update(struct lake *lake, lake_attempt *attempt, void *context, struct error *err)
 {
+    ASSERT_LOCKED(&lake->lock);
     struct retry retry = {.policy = lake->retry};
     for (int losses = 0; losses < MAX_LOST_RACES;) {
         bool lost = false;
@@ -76,6 +79,7 @@ enum status lake_files(struct lake *lake, const struct file_query *query, struct
 
 int64_t lake_max_write_age(const struct lake *lake)
 {
+    ASSERT_LOCKED(&lake->lock);
     int64_t millis = member_amount(lake->properties, PROPERTY_MAX_WRITE_AGE, 0);
     return millis > 0 ? saturating_mul(millis, MICROS_PER_MILLI) : MICROS_PER_DAY;
 }

@@ -4,13 +4,11 @@
 
 #include "base/alloc.h"
 #include "base/decompress.h"
-#include "base/utf8.h"
+#include "base/utf16.h"
 #include "loader/sources/files/foreign.h"
 
 enum { SAMPLE_BYTES = 4096, CHARSET_SAMPLE_BYTES = 512, BLOCK_BYTES = 64 * 1024 };
-enum { NEVER_IN_UTF8 = 0xFF };
-
-enum charset { CHARSET_UTF8, CHARSET_UTF16_LE, CHARSET_UTF16_BE };
+#define NEVER_IN_UTF8 "\xFF"
 
 struct decoding {
     stored_reader *read;
@@ -63,32 +61,12 @@ static enum status read_plain(struct decoding *decoding, struct buf *out, size_t
     }
 }
 
-/* The UTF-16 code unit at `offset`, or -1 if it is not all there. */
-static int32_t unit_at(const struct decoding *decoding, size_t offset)
-{
-    if (offset + 2 > decoding->plain.len)
-        return -1;
-    const unsigned char *at = (const unsigned char *)decoding->plain.data + offset;
-    return decoding->charset == CHARSET_UTF16_LE ? at[0] | at[1] << 8 : at[0] << 8 | at[1];
-}
-
 /* Unless these are the `last` bytes, it leaves those that may be part of a character. */
 static void convert_utf16(struct decoding *decoding, bool last, struct buf *out)
 {
     struct buf *plain = &decoding->plain;
-    size_t done = 0;
-    for (; done + (last ? 1 : 4) <= plain->len; done += 2) {
-        int32_t code = unit_at(decoding, done);
-        if (is_high_surrogate(code) && is_low_surrogate(unit_at(decoding, done + 2))) {
-            done += 2;
-            code = join_surrogates(code, unit_at(decoding, done));
-        }
-        if (code < 0 || is_high_surrogate(code) || is_low_surrogate(code))
-            buf_add_char(out, (char)NEVER_IN_UTF8);
-        else
-            out->len += utf8_encode(code, buf_reserve(out, UTF8_MAX_BYTES));
-    }
-    plain->len = last ? 0 : plain->len - done;
+    size_t done = buf_add_utf16(out, buf_view(plain), decoding->charset, last, NEVER_IN_UTF8);
+    plain->len -= done;
     if (plain->len)
         memmove(plain->data, plain->data + done, plain->len);
 }
@@ -116,10 +94,9 @@ enum status decoding_read(struct decoding *decoding, struct buf *out, size_t wan
 
 static enum charset charset_of(struct view sample)
 {
-    if (view_starts(sample, VIEW("\xFF\xFE")))
-        return CHARSET_UTF16_LE;
-    if (view_starts(sample, VIEW("\xFE\xFF")))
-        return CHARSET_UTF16_BE;
+    enum charset marked = charset_of_bom(sample);
+    if (marked != CHARSET_UTF8)
+        return marked;
     /* Much of any event is ASCII, which UTF-16 pairs with a zero. */
     size_t little = 0, big = 0;
     for (size_t i = 0; i + 1 < sample.len; i += 2) {
@@ -136,12 +113,9 @@ static bool starts_as_binary(const struct decoding *decoding)
 {
     if (decoding->charset == CHARSET_UTF8)
         return is_binary(buf_view(&decoding->plain));
-    struct decoding copy = {.charset = decoding->charset};
     struct buf text = BUF_INIT;
-    buf_add_view(&copy.plain, buf_view(&decoding->plain));
-    convert_utf16(&copy, false, &text);
+    buf_add_utf16(&text, buf_view(&decoding->plain), decoding->charset, false, NEVER_IN_UTF8);
     bool binary = is_binary(buf_view(&text));
-    buf_release(&copy.plain);
     buf_release(&text);
     return binary;
 }

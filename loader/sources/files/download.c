@@ -1,8 +1,6 @@
 #include "loader/sources/files/download.h"
 
-#include "storage/bucket/bucket.h"
-
-#include <pthread.h>
+#include "base/thread.h"
 
 enum { PIECE_BYTES = 4 << 20, MAX_PIECES = 8 };
 
@@ -10,8 +8,7 @@ struct piece {
     const struct listed_file *file;
     uint64_t offset;
     size_t len;
-    bool is_running; /* Then the members below belong to `thread`. */
-    pthread_t thread;
+    struct thread thread; /* While it runs, the members below belong to it. */
 
     enum status status;
     struct error err;
@@ -44,13 +41,6 @@ static void *fetch(void *context)
     return NULL;
 }
 
-static void await(struct piece *piece)
-{
-    if (piece->is_running)
-        pthread_join(piece->thread, NULL);
-    piece->is_running = false;
-}
-
 static void start_pieces(struct download *download)
 {
     while (download->started - download->finished < MAX_PIECES &&
@@ -66,9 +56,7 @@ static void start_pieces(struct download *download)
         piece->offset = download->next_offset;
         piece->len = (size_t)MIN(file->size_bytes - piece->offset, PIECE_BYTES);
         download->next_offset += piece->len;
-        piece->is_running = pthread_create(&piece->thread, NULL, fetch, piece) == 0;
-        if (!piece->is_running)
-            fetch(piece);
+        thread_start_or_run(&piece->thread, fetch, piece);
     }
 }
 
@@ -80,7 +68,7 @@ enum status download_read(struct download *download, const struct listed_file *f
         struct piece *piece = &download->ring[download->finished % MAX_PIECES];
         if (download->finished == download->started || piece->file != file)
             break;
-        await(piece);
+        thread_join(&piece->thread);
         if (piece->status != STATUS_OK) {
             *err = piece->err;
             return piece->status;
@@ -99,7 +87,7 @@ void download_free(struct download *download)
     if (!download)
         return;
     for (size_t i = 0; i < MAX_PIECES; i++) {
-        await(&download->ring[i]);
+        thread_join(&download->ring[i].thread);
         buf_release(&download->ring[i].bytes);
     }
     free(download);

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/stop.h"
+#include "base/thread.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -105,14 +106,10 @@ void client_close(struct client *client)
     if (!client->kafka)
         return;
     client_silence(client); /* It may outlive `client`. */
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += CLOSE_SECONDS;
-    pthread_t thread;
-    if (pthread_create(&thread, NULL, destroy, client->kafka) != 0)
-        destroy(client->kafka);
-    else if (pthread_timedjoin_np(thread, NULL, &deadline) != 0)
-        pthread_detach(thread);
+    struct thread thread;
+    thread_start_or_run(&thread, destroy, client->kafka);
+    if (!thread_join_within(&thread, CLOSE_SECONDS * MICROS_PER_SECOND))
+        pthread_detach(thread.id);
     client->kafka = NULL;
 }
 

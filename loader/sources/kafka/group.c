@@ -1,6 +1,7 @@
 #include "loader/sources/kafka/group.h"
 
 #include "base/stop.h"
+#include "base/thread.h"
 
 #include <stdatomic.h>
 
@@ -18,7 +19,7 @@ struct holding {
 struct group {
     struct consumer consumer;
     int64_t commit_interval;
-    pthread_t thread;
+    struct thread thread;
     atomic_bool stopping, changed;
     /* Counts of the changes to offsets and notes. */
     _Atomic uint64_t published, hurried, stored;
@@ -271,7 +272,7 @@ enum status group_join(const struct kafka_input *input, const struct warehouse *
             status = client_fail(&group->consumer.client, code, err, "cannot join group '%s'",
                                  group->consumer.group);
     }
-    if (status == STATUS_OK && pthread_create(&group->thread, NULL, stay_in_group, group) != 0)
+    if (status == STATUS_OK && !thread_start(&group->thread, stay_in_group, group))
         status = fail(err, STATUS_FATAL, "cannot start a thread for the consumer group");
     if (status == STATUS_OK)
         *out = group;
@@ -322,7 +323,7 @@ void group_leave(struct group *group, int64_t timeout)
     rd_kafka_queue_t *events = rd_kafka_queue_get_consumer(kafka);
     group->stopping = true;
     rd_kafka_queue_yield(events);
-    pthread_join(group->thread, NULL);
+    thread_join(&group->thread);
 
     if (brokers_answer(&group->consumer.client))
         take_leave(group, events, timeout);
@@ -362,6 +363,7 @@ enum status group_take(struct group *group, struct positions *out, bool *is_memb
 
 static struct holding *find_taken(struct group *group, struct shard shard)
 {
+    ASSERT_LOCKED(&group->lock);
     VEC_EACH (held, &group->owned)
         if (shard_equal(held->position.shard, shard) && held->is_taken)
             return held;

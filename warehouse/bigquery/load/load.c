@@ -6,6 +6,7 @@
 #include "warehouse/bigquery/load/job.h"
 #include "warehouse/bigquery/load/spool.h"
 #include "warehouse/bigquery/schema.h"
+#include "base/thread.h"
 
 enum { BLOCK_BYTES = 1 << 20 };
 
@@ -71,8 +72,7 @@ struct part {
     const char *schema;
     struct container_writer container;
 
-    pthread_t thread;
-    bool has_thread;
+    struct thread thread;
     struct encoder *encoder;
     struct buf records;
     size_t record_count;
@@ -129,13 +129,10 @@ static enum status write_file(struct load *load, const struct field *columns, st
     for (size_t i = 0; i < count; i++) {
         parts[i] =
             (struct part){load, &load->staged.items[i], columns, schema, .container = container};
-        parts[i].has_thread = !pthread_create(&parts[i].thread, NULL, encode_spool, &parts[i]);
+        thread_start_or_run(&parts[i].thread, encode_spool, &parts[i]);
     }
     for (size_t i = 0; i < count; i++) {
-        if (parts[i].has_thread)
-            pthread_join(parts[i].thread, NULL);
-        else
-            encode_spool(&parts[i]);
+        thread_join(&parts[i].thread);
         if (parts[i].status != STATUS_OK) {
             status = parts[i].status;
             *err = parts[i].err;

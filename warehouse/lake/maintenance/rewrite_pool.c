@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/saturate.h"
+#include "base/thread.h"
 
 #define COMMIT_INTERVAL MICROS_PER_MINUTE
 /* A thread needs at least this much to merge, and to sort. */
@@ -131,13 +132,13 @@ static void *work(void *context)
 
 void work_together(size_t size, void *(*task)(void *context), void *context)
 {
-    VEC(pthread_t) threads = {0};
-    for (pthread_t thread;
-         threads.count + 1 < size && !pthread_create(&thread, NULL, task, context);)
+    VEC(struct thread) threads = {0};
+    for (struct thread thread;
+         threads.count + 1 < size && thread_start(&thread, task, context);)
         vec_push(&threads, thread);
     task(context);
     VEC_EACH (thread, &threads)
-        pthread_join(*thread, NULL);
+        thread_join(thread);
     vec_release(&threads);
 }
 

@@ -4,6 +4,7 @@
 #include "base/json_members.h"
 #include "base/uuid.h"
 #include "warehouse/replay.h"
+#include "base/thread.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -134,6 +135,7 @@ static json_t *records_from(const json_t *files, size_t first)
 
 enum status lake_ledgers_read(struct lake *lake, const char *name, json_t **out, struct error *err)
 {
+    ASSERT_LOCKED(&lake->lock);
     const char *mark;
     json_t *id, *files;
     *out = json_object();
@@ -176,6 +178,7 @@ enum status lake_ledger_files(struct lake *lake, const json_t *marks,
                               void (*visit)(void *context, const char *key), void *context,
                               struct error *err)
 {
+    ASSERT_LOCKED(&lake->lock);
     const char *mark;
     json_t *id, *newest = NULL;
     json_object_foreach ((json_t *)marks, mark, id) {
