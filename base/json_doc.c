@@ -2,8 +2,8 @@
 
 #include "base/alloc.h"
 #include "base/json_write.h"
-#include "base/utf8.h"
 #include "base/utf16.h"
+#include "base/utf8.h"
 
 static struct view as_utf8(struct arena *arena, struct view text)
 {

@@ -20,8 +20,9 @@ size_t buf_add_utf16(struct buf *out, struct view text, enum charset charset, bo
 {
     iconv_t converter = iconv_open("UTF-8", charset == CHARSET_UTF16_LE ? "UTF-16LE" : "UTF-16BE");
     if ((intptr_t)converter == -1) {
-        log_failure(LOG_ERROR, &(struct error){"the C library cannot convert from UTF-16",
-                                               "install its gconv modules, or save the file as UTF-8"});
+        log_failure(LOG_ERROR,
+                    &(struct error){"the C library cannot convert from UTF-16",
+                                    "install its gconv modules, or save the file as UTF-8"});
         _Exit(EXIT_FAILURE);
     }
     char *from = (char *)text.data;

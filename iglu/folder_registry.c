@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/thread.h"
 #include "iglu/folder.h"
 #include "iglu/registry.h"
-#include "base/thread.h"
 
 #include <errno.h>
 #include <sys/stat.h>

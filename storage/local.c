@@ -1,9 +1,9 @@
 #include "storage/local.h"
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "base/uuid.h"
 #include "storage/local_walk.h"
-#include "base/file.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -349,3 +349,18 @@ enum status local_store_open(const char *path, struct store **out, struct error 
     buf_release(&root);
     return status;
 }
+
+static bool takes_location(const char *where)
+{
+    const char *path = uri_local_path(where);
+    return path && *path;
+}
+
+static enum status open_location(const char *where, const struct store_options *options,
+                                 struct store **out, struct error *err)
+{
+    (void)options;
+    return local_store_open(uri_local_path(where), out, err);
+}
+
+const struct store_driver local_driver = {takes_location, open_location};

@@ -1,8 +1,6 @@
 #include "storage/store.h"
 
 #include "base/alloc.h"
-#include "storage/bucket/bucket.h"
-#include "storage/local.h"
 
 #include <stdlib.h>
 
@@ -33,32 +31,6 @@ struct view uri_comparable(const char *where)
     const char *path = uri_local_path(where);
     struct view uri = view_of(path ? path : where);
     return uri_is_s3(where) ? view_after(uri, uri_scheme(where).len) : uri;
-}
-
-enum status store_open_with(const char *where, const struct store_options *options,
-                            struct store **out, struct error *err)
-{
-    if (is_bucket_uri(where))
-        return bucket_open(where, options, out, err);
-    const char *path = uri_local_path(where);
-    if (path && *path)
-        return local_store_open(path, out, err);
-
-    /* Only the scheme is shown, since the rest of a URI can hold a password. */
-    struct view scheme = uri_scheme(where);
-    if (path)
-        error_set(err, "the location is empty");
-    else if (view_is(scheme, "file"))
-        error_set(err, "a file: URI cannot name a host");
-    else
-        error_set(err, "%.*s:// is not supported", VIEW_ARG(scheme));
-    error_hint(err, "give a folder as PATH, file:///PATH, s3://BUCKET/PATH or gs://BUCKET/PATH");
-    return STATUS_USAGE;
-}
-
-enum status store_open(const char *where, struct store **out, struct error *err)
-{
-    return store_open_with(where, &(struct store_options){0}, out, err);
 }
 
 enum status store_remove_checksum(struct store *store, const char *key, struct error *err)

@@ -3,6 +3,7 @@
  * bucket does retry uploads, listings, walks and replacements, and briefly all else but create. */
 #ifndef STORAGE_STORE_H
 #define STORAGE_STORE_H
+#include "base/arena.h"
 #include "base/retry.h"
 #include "net/access.h"
 
@@ -62,6 +63,14 @@ struct store_ops {
      * files are included; symbolic links are neither visited nor followed. */
     enum status (*walk)(struct store *store, const char *prefix, const char *after,
                         store_walker *visit, void *context, struct error *err);
+    /* These two are for input files, which must outlast a fault, so they retry in full. The local
+     * store lacks them, because local input may also be a pipe or a link. */
+    /* Gives the size and the etag, in `arena`. The etag is NULL if there is no such object. */
+    enum status (*head)(struct store *store, const char *key, struct arena *arena,
+                        struct store_object *out, struct error *err);
+    /* As read_range, but fails if the object no longer has this etag. */
+    enum status (*read_version)(struct store *store, const char *key, const char *etag,
+                                uint64_t offset, size_t len, struct buf *out, struct error *err);
     /* A missing key is no error. */
     enum status (*remove)(struct store *store, const char *key, struct error *err);
     void (*close)(struct store *store); /* Frees `store` too. */
@@ -102,6 +111,15 @@ struct store_options {
     const char *headers[TRANSFERS][MAX_TRANSFER_HEADERS];
 };
 
+/* A kind of store. drivers.c lists them. */
+struct store_driver {
+    bool (*takes)(const char *where);
+    enum status (*open)(const char *where, const struct store_options *options, struct store **out,
+                        struct error *err);
+};
+
+/* Whether it is a URI of a store other than the local disk. */
+bool is_bucket_uri(const char *where);
 /* `where` is a path, or a file:, s3:, s3a: or gs: URI; another scheme is STATUS_USAGE. Contacts
  * nobody and creates nothing: folders appear with their first object. */
 MUST_CHECK enum status store_open_with(const char *where, const struct store_options *options,

@@ -253,6 +253,4 @@ struct table_options {
 /* Keeps nothing of `options`. */
 MUST_CHECK enum status warehouse_open(const struct table_options *options, struct warehouse **out,
                                       struct error *err);
-/* Whether the table of this name would be opened with `maintenance`. Nothing is contacted. */
-bool warehouse_needs_maintenance(const char *where);
 #endif

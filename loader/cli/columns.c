@@ -5,7 +5,7 @@
 #include "loader/config/setup.h"
 #include "schemas/types/layout.h"
 #include "transform/atomic.h"
-#include "warehouse/bigquery/schema.h"
+#include "warehouse/driver.h"
 
 static const char *const role_names[] = {[ROLE_EVENT] = "event", [ROLE_ENTITY] = "entity"};
 
@@ -259,7 +259,7 @@ static enum status start_table(const char *dialect, const struct column_rules *r
                                const struct table_limits *limits, struct layout *table,
                                struct error *err)
 {
-    if (strcmp(dialect, "bigquery") != 0)
+    if (!warehouse_driver_for(view_of(dialect))->dialect)
         return fail(err, STATUS_USAGE, "--dialect is '%s', but must be bigquery", dialect);
     struct arena arena = ARENA_INIT;
     layout_init(table,
@@ -278,7 +278,9 @@ static enum status run(const struct options *options, struct error *err)
         survey.schemas = json_array();
 
     const char *dialect = option_value(options, OPTION_DIALECT);
-    struct table_limits limits = {.dialect = bigquery_dialect};
+    const struct warehouse_driver *driver = warehouse_driver_for(view_of(dialect ? dialect : ""));
+    struct table_limits limits = {.dialect =
+                                      driver->dialect ? *driver->dialect : (struct dialect){0}};
     struct layout table = {0};
     survey.table = dialect ? &table : NULL;
 
@@ -293,7 +295,7 @@ static enum status run(const struct options *options, struct error *err)
         status = explain_all(&survey, arguments->items[i], &criteria[i], err);
 
     if (status == STATUS_OK && survey.schemas) {
-        json_t *result = dialect ? bigquery_fields_to_json(table.root)
+        json_t *result = dialect ? driver->columns_to_json(table.root)
                                  : xcheck(json_pack("{sO}", "schemas", survey.schemas));
         output_json(result);
         json_decref(result);

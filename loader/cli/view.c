@@ -4,7 +4,8 @@
 #include "loader/cli/command.h"
 #include "loader/config/setup.h"
 #include "schemas/view/select.h"
-#include "warehouse/bigquery/bigquery.h"
+#include "storage/store.h"
+#include "warehouse/driver.h"
 
 /* The table, as `describe` tells of it. */
 struct subject {
@@ -21,18 +22,20 @@ static struct subject subject_of(const struct options *options, const char *wher
     struct subject subject = {member_text(description, "format"),
                               view_of(member_text(description, "location")), view_of(where),
                               .separator = '/'};
-    bool is_bigquery = view_skip(&subject.name, VIEW(BIGQUERY_SCHEME));
+    const char *scheme = warehouse_driver_for(uri_scheme(where))->scheme;
+    if (scheme)
+        subject.name = view_after(subject.name, strlen(scheme) + strlen("://"));
     while (subject.location.len && subject.location.data[subject.location.len - 1] == '/')
         subject.location.len--;
     if (option_value(options, OPTION_CATALOG) ||
         (options->settings.table_catalog && !strchr(where, '/')))
         subject.separator = '.';
-    else if (!is_bigquery)
+    else if (!scheme)
         subject.name = subject.location;
     view_skip(&subject.location, VIEW("file://"));
 
     const char *last = memrchr(subject.name.data, subject.separator, subject.name.len);
-    if (last && (is_bigquery || subject.separator == '.'))
+    if (last && (scheme || subject.separator == '.'))
         subject.scope = view_between(subject.name.data, last);
     if (last)
         subject.name = view_between(last + 1, subject.name.data + subject.name.len);

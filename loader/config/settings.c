@@ -3,7 +3,6 @@
 #include "base/log.h"
 #include "loader/config/kafka_properties.h"
 #include "loader/config/values.h"
-#include "warehouse/bigquery/bigquery.h"
 #include "warehouse/maintenance.h"
 
 static bool is(const char *text, const char *wanted)
@@ -84,7 +83,7 @@ static void locate_table(struct settings *settings)
 
     settings->table_location = output->location;
     if (names_bigquery(output) && output->project)
-        settings->table_location = arena_printf(&settings->arena, BIGQUERY_SCHEME "%s/%s/%s",
+        settings->table_location = arena_printf(&settings->arena, "bigquery://%s/%s/%s",
                                                 output->project, output->dataset, output->table);
     if (names_catalog(output)) {
         settings->table_catalog = output->catalog_uri;

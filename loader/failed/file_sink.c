@@ -1,7 +1,7 @@
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/uuid.h"
 #include "loader/failed/sink.h"
-#include "base/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

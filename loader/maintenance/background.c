@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/stop.h"
+#include "base/thread.h"
 #include "loader/config/setup.h"
 #include "loader/maintenance/common.h"
-#include "base/thread.h"
 
 #include <stdatomic.h>
 

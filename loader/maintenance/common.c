@@ -3,6 +3,8 @@
 #include "base/number.h"
 #include "base/output.h"
 #include "loader/config/setup.h"
+#include "storage/store.h"
+#include "warehouse/driver.h"
 
 #include <inttypes.h>
 
@@ -11,7 +13,7 @@ enum status maintenance_open(const struct options *options, struct retry_policy 
 {
     const char *where = setup_table_name(options);
     *out = NULL;
-    if (where && !warehouse_needs_maintenance(where))
+    if (where && !warehouse_driver_for(uri_scheme(where))->needs_maintenance)
         return STATUS_OK;
     bool dry_run = option_value(options, OPTION_DRY_RUN);
     return setup_existing_table(options, dry_run ? TABLE_PREVIEW : TABLE_WRITE, retry, out, err);

@@ -1,11 +1,11 @@
 #include "loader/monitor/monitor.h"
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "loader/monitor/prometheus.h"
 #include "loader/monitor/reporter.h"
 #include "loader/monitor/server.h"
 #include "loader/monitor/webhook.h"
-#include "base/thread.h"
 
 #include <signal.h>
 

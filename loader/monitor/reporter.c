@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/thread.h"
 #include "loader/monitor/statsd.h"
 #include "loader/monitor/webhook.h"
-#include "base/thread.h"
 
 #define NEVER INT64_MAX
 

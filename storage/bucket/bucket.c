@@ -176,8 +176,9 @@ static enum status bucket_read_range(struct store *store, const char *key, uint6
     return len ? get(bucket, briefly(bucket), key, range, out, &found, err) : STATUS_OK;
 }
 
-enum status bucket_read_version(struct store *store, const char *key, const char *etag,
-                                uint64_t offset, size_t len, struct buf *out, struct error *err)
+static enum status bucket_read_version(struct store *store, const char *key, const char *etag,
+                                       uint64_t offset, size_t len, struct buf *out,
+                                       struct error *err)
 {
     struct bucket *bucket = (struct bucket *)store;
     struct byte_range range = {offset, len, etag};
@@ -210,8 +211,8 @@ static enum status bucket_exists(struct store *store, const char *key, bool *fou
     return status;
 }
 
-enum status bucket_head(struct store *store, const char *key, struct arena *arena,
-                        struct store_object *out, struct error *err)
+static enum status bucket_head(struct store *store, const char *key, struct arena *arena,
+                               struct store_object *out, struct error *err)
 {
     struct bucket *bucket = (struct bucket *)store;
     struct object_stat seen;
@@ -244,12 +245,12 @@ static void bucket_close(struct store *store)
     free(bucket);
 }
 
-bool is_bucket_uri(const char *where)
+static bool takes_uri(const char *where)
 {
     return uri_is_s3(where) || view_is(uri_scheme(where), "gs");
 }
 
-static enum status take_uri(struct bucket *bucket, const char *where, struct error *err)
+static enum status read_uri(struct bucket *bucket, const char *where, struct error *err)
 {
     const char *scheme = bucket->api->scheme, *name = strstr(where, "://") + 3;
     struct view path = view_of(name + strspn(name, BUCKET_LETTERS));
@@ -284,8 +285,8 @@ static enum status check_endpoint(struct bucket *bucket, struct error *err)
     return STATUS_OK;
 }
 
-enum status bucket_open(const char *where, const struct store_options *options, struct store **out,
-                        struct error *err)
+static enum status bucket_open(const char *where, const struct store_options *options,
+                               struct store **out, struct error *err)
 {
     static const struct store_ops ops = {
         .create = bucket_create,
@@ -296,6 +297,8 @@ enum status bucket_open(const char *where, const struct store_options *options, 
         .exists = bucket_exists,
         .list = bucket_list,
         .walk = bucket_walk,
+        .head = bucket_head,
+        .read_version = bucket_read_version,
         .remove = bucket_remove,
         .close = bucket_close,
     };
@@ -314,7 +317,7 @@ enum status bucket_open(const char *where, const struct store_options *options, 
                 arena_string(&bucket->arena, view_of(options->headers[transfer][i]));
     if (options->fetch_access)
         bucket->access = access_cache_new(options->fetch_access, options->access_context);
-    enum status status = take_uri(bucket, where, err);
+    enum status status = read_uri(bucket, where, err);
     if (status == STATUS_OK)
         status = bucket->api->open(bucket, options, err);
     if (status == STATUS_OK && bucket->endpoint)
@@ -326,3 +329,5 @@ enum status bucket_open(const char *where, const struct store_options *options, 
         bucket_close(&bucket->store);
     return status;
 }
+
+const struct store_driver bucket_driver = {takes_uri, bucket_open};

@@ -14,6 +14,7 @@
 #include <ctype.h>
 #include <strings.h>
 
+#define BIGQUERY_SCHEME "bigquery://"
 #define SCOPE "https://www.googleapis.com/auth/bigquery"
 #define PROJECT_PUNCTUATION "-_.:"
 
@@ -181,8 +182,8 @@ static enum status read_options(struct bigquery *table, const struct table_optio
     return status == STATUS_OK && table->credentials ? check_quota_project(table, err) : status;
 }
 
-enum status bigquery_open(const struct table_options *options, struct warehouse **out,
-                          struct error *err)
+static enum status bigquery_open(const struct table_options *options, struct warehouse **out,
+                                 struct error *err)
 {
     struct bigquery *table = xmalloc(sizeof *table);
     *table = (struct bigquery){
@@ -212,3 +213,10 @@ enum status bigquery_open(const struct table_options *options, struct warehouse 
     *out = &table->warehouse;
     return STATUS_OK;
 }
+
+const struct warehouse_driver bigquery_driver = {
+    .scheme = "bigquery",
+    .open = bigquery_open,
+    .dialect = &bigquery_dialect,
+    .columns_to_json = bigquery_fields_to_json,
+};

@@ -1,11 +1,7 @@
 /* BigQuery behind the one interface. */
 #ifndef WAREHOUSE_BIGQUERY_BIGQUERY_H
 #define WAREHOUSE_BIGQUERY_BIGQUERY_H
-#include "warehouse/warehouse.h"
+#include "warehouse/driver.h"
 
-#define BIGQUERY_SCHEME "bigquery://"
-
-/* `options->where` begins with BIGQUERY_SCHEME. */
-MUST_CHECK enum status bigquery_open(const struct table_options *options, struct warehouse **out,
-                                     struct error *err);
+extern const struct warehouse_driver bigquery_driver;
 #endif

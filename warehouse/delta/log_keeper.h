@@ -2,8 +2,8 @@
  * that. A failure is only a warning. All zeros is an idle keeper. One thread calls it at a time. */
 #ifndef WAREHOUSE_DELTA_LOG_KEEPER_H
 #define WAREHOUSE_DELTA_LOG_KEEPER_H
-#include "warehouse/delta/snapshot.h"
 #include "base/thread.h"
+#include "warehouse/delta/snapshot.h"
 
 #include <pthread.h>
 

@@ -1,8 +1,8 @@
 #include "warehouse/delta/timeline.h"
 
 #include "base/calendar.h"
-#include "warehouse/delta/paths.h"
 #include "base/thread.h"
+#include "warehouse/delta/paths.h"
 
 #include <pthread.h>
 
@@ -90,8 +90,8 @@ enum status delta_commits_follow(struct store *store, int64_t first, int64_t las
         for (struct fetch *fetch = fetches; fetch < end; fetch++) {
             *fetch =
                 (struct fetch){.store = store, .version = first + (fetch - fetches), .part = part};
-            fetch->has_thread = !uri_local_path(store->uri) &&
-                                thread_start(&fetch->thread, fetch_commit, fetch);
+            fetch->has_thread =
+                !uri_local_path(store->uri) && thread_start(&fetch->thread, fetch_commit, fetch);
         }
         for (struct fetch *fetch = fetches; fetch < end; fetch++) {
             thread_join(&fetch->thread);

@@ -5,11 +5,11 @@
 #include "base/alloc.h"
 #include "base/hash.h"
 #include "base/log.h"
+#include "base/thread.h"
 #include "warehouse/iceberg/metadata.h"
 #include "warehouse/iceberg/metadata_text.h"
 #include "warehouse/iceberg/paths.h"
 #include "warehouse/iceberg/versions.h"
-#include "base/thread.h"
 
 #include <inttypes.h>
 #include <pthread.h>

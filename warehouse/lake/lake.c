@@ -4,6 +4,7 @@
 #include "base/json_members.h"
 #include "base/saturate.h"
 #include "base/stop.h"
+#include "base/thread.h"
 #include "base/uuid.h"
 #include "warehouse/discard.h"
 #include "warehouse/lake/commit.h"
@@ -12,7 +13,6 @@
 #include "warehouse/lake/methods.h"
 #include "warehouse/lake/replay/replay.h"
 #include "warehouse/lake/scan.h"
-#include "base/thread.h"
 
 enum { DEFAULT_FILE_BYTES = 512 << 20, MAX_LOST_RACES = 1000, LONGEST_PAUSE_MILLIS = 200 };
 enum { LOST_RACES_WHEN_STOPPING = 20 };

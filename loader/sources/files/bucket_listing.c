@@ -1,7 +1,6 @@
 #include "loader/sources/files/bucket_listing.h"
 
 #include "loader/sources/files/selection.h"
-#include "storage/bucket/bucket.h"
 
 struct search {
     struct listing *listing;
@@ -17,7 +16,7 @@ static enum status open_bucket(struct listing *listing, const char *uri, struct 
                                struct error *err)
 {
     enum status status =
-        bucket_open(uri, &(struct store_options){.retry = listing->retry}, out, err);
+        store_open_with(uri, &(struct store_options){.retry = listing->retry}, out, err);
     if (status != STATUS_OK)
         return status;
     VEC_EACH (known, &listing->buckets) {
@@ -134,7 +133,7 @@ static enum status add_object_or_folder(struct search *search, struct error *err
         return add_folder(search, err);
 
     struct store_object object;
-    enum status status = bucket_head(search->bucket, key, arena, &object, err);
+    enum status status = search->bucket->ops->head(search->bucket, key, arena, &object, err);
     if (status != STATUS_OK && status != STATUS_SETUP)
         return status;
     search->folder = arena_printf(arena, "%s/", key);

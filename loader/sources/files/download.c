@@ -36,8 +36,8 @@ static void *fetch(void *context)
     struct piece *piece = context;
     const struct listed_file *file = piece->file;
     piece->bytes.len = 0;
-    piece->status = bucket_read_version(file->bucket, file->key, file->etag, piece->offset,
-                                        piece->len, &piece->bytes, &piece->err);
+    piece->status = file->bucket->ops->read_version(
+        file->bucket, file->key, file->etag, piece->offset, piece->len, &piece->bytes, &piece->err);
     return NULL;
 }
 

@@ -3,7 +3,6 @@
 #include "base/log.h"
 #include "loader/sources/files/bucket_listing.h"
 #include "loader/sources/files/selection.h"
-#include "storage/bucket/bucket.h"
 #include "storage/local_walk.h"
 
 #include <dirent.h>

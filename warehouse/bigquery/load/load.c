@@ -1,12 +1,12 @@
 #include "warehouse/bigquery/load/load.h"
 
 #include "base/number.h"
+#include "base/thread.h"
 #include "formats/avro/container.h"
 #include "warehouse/bigquery/load/avro.h"
 #include "warehouse/bigquery/load/job.h"
 #include "warehouse/bigquery/load/spool.h"
 #include "warehouse/bigquery/schema.h"
-#include "base/thread.h"
 
 enum { BLOCK_BYTES = 1 << 20 };
 

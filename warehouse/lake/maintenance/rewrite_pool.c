@@ -133,8 +133,7 @@ static void *work(void *context)
 void work_together(size_t size, void *(*task)(void *context), void *context)
 {
     VEC(struct thread) threads = {0};
-    for (struct thread thread;
-         threads.count + 1 < size && thread_start(&thread, task, context);)
+    for (struct thread thread; threads.count + 1 < size && thread_start(&thread, task, context);)
         vec_push(&threads, thread);
     task(context);
     VEC_EACH (thread, &threads)

@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/json_members.h"
+#include "base/thread.h"
 #include "base/uuid.h"
 #include "warehouse/replay.h"
-#include "base/thread.h"
 
 #include <inttypes.h>
 #include <stdio.h>

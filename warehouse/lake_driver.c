@@ -1,7 +1,6 @@
-#include "warehouse/warehouse.h"
-
-#include "warehouse/bigquery/bigquery.h"
+/* Opens a lake table in the format that it has, or that a new one is to have. */
 #include "warehouse/delta/delta.h"
+#include "warehouse/driver.h"
 #include "warehouse/iceberg/iceberg.h"
 #include "warehouse/lake/neighbours.h"
 
@@ -63,23 +62,11 @@ static enum status open_in_catalog(const struct table_options *options, struct w
     return STATUS_USAGE;
 }
 
-static bool names_bigquery(const char *where)
-{
-    return view_starts(view_of(where), VIEW(BIGQUERY_SCHEME));
-}
-
-bool warehouse_needs_maintenance(const char *where)
-{
-    return !names_bigquery(where);
-}
-
-enum status warehouse_open(const struct table_options *options, struct warehouse **out,
-                           struct error *err)
+static enum status open_lake(const struct table_options *options, struct warehouse **out,
+                             struct error *err)
 {
     if (options->catalog.uri)
         return open_in_catalog(options, out, err);
-    if (names_bigquery(options->where))
-        return bigquery_open(options, out, err);
 
     struct store *store;
     enum status status = store_open_with(
@@ -97,3 +84,5 @@ enum status warehouse_open(const struct table_options *options, struct warehouse
     store->ops->close(store);
     return status;
 }
+
+const struct warehouse_driver lake_driver = {.needs_maintenance = true, .open = open_lake};
