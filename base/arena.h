@@ -1,11 +1,12 @@
-/* Memory for many small things that die together. All zeros is an empty arena. It has no lock. */
+/* An arena allocator: memory for many small objects that are freed together. All zeros is an empty
+ * arena. It has no lock. */
 #ifndef BASE_ARENA_H
 #define BASE_ARENA_H
 #include "base/view.h"
 
 struct arena {
-    struct arena_block *block; /* The newest. */
-    size_t used;               /* Of that block. */
+    struct arena_block *block; /* The newest block. */
+    size_t used;               /* The bytes used in that block. */
 };
 
 #define ARENA_INIT ((struct arena){0})
@@ -17,13 +18,14 @@ __attribute__((returns_nonnull)) void *arena_alloc(struct arena *arena, size_t s
 __attribute__((returns_nonnull)) void *arena_zeroed(struct arena *arena, size_t size);
 __attribute__((returns_nonnull)) void *arena_copy(struct arena *arena, const void *from,
                                                   size_t size);
-/* A copy with a NUL behind it. */
+/* Returns a NUL-terminated copy. */
 char *arena_string(struct arena *arena, struct view text);
 struct view arena_view(struct arena *arena, struct view text);
 char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
-/* Forgets everything but keeps the newest block, so a steady workload stops allocating. */
+/* Frees all allocations, but keeps the newest block for reuse, so a steady workload stops calling
+ * malloc. */
 void arena_reset(struct arena *arena);
-/* The same, but only for what was allocated since `mark`, an earlier copy of `*arena`. */
+/* Frees only what was allocated since `mark`, which is an earlier copy of `*arena`. */
 void arena_rewind(struct arena *arena, struct arena mark);
 void arena_release(struct arena *arena);
 #endif

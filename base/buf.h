@@ -1,4 +1,4 @@
-/* A growing run of bytes. All zeros is an empty buffer. */
+/* A growable byte buffer. All zeros is an empty buffer. */
 #ifndef BASE_BUF_H
 #define BASE_BUF_H
 #include "base/view.h"
@@ -15,12 +15,13 @@ void buf_grow(struct buf *buf, size_t extra);
 /* Frees the bytes and leaves an empty buffer. */
 void buf_release(struct buf *buf);
 void buf_printf(struct buf *buf, const char *format, ...) PRINTF_LIKE(2);
-/* The bytes with a NUL behind them; valid until the buffer next changes. */
+/* Returns the bytes as a NUL-terminated string, valid until the buffer next changes. */
 const char *buf_string(struct buf *buf);
-/* The same, for the caller to free. Leaves an empty buffer. */
+/* As buf_string, but the caller owns the string and frees it. Leaves an empty buffer. */
 char *buf_detach(struct buf *buf);
 
-/* Makes room for `extra` bytes and returns it. The caller adds what it wrote to `len`. */
+/* Makes room for `extra` more bytes, and returns where they start. The caller adds the number that
+ * it wrote to `len`. */
 static inline char *buf_reserve(struct buf *buf, size_t extra)
 {
     if (unlikely(!buf->data || buf->capacity - buf->len <= extra))

@@ -96,7 +96,7 @@ bool parse_date(struct view text, int64_t *days)
     return text.len == DATE_LEN && read_date(text.data, days);
 }
 
-/* Takes ".5" off the front, if there is such a thing. */
+/* Consumes a fraction such as ".5", if `text` starts with one. */
 static int64_t take_fraction(struct view *text)
 {
     static const int places[] = {1000000, 100000, 10000, 1000, 100, 10, 1};
@@ -173,11 +173,12 @@ static char *put_digits(char *at, int64_t value, int count, char after)
     return at + count + 1;
 }
 
-/* The writers end with `after`, and return what follows it. */
+/* Each put_ function ends its text with the character `after`, and returns the position past it. */
 static char *put_date(char *at, int64_t days, char after)
 {
     struct civil_date date = civil_from_days(days);
-    int year = abs(date.year), year_digits = 4; /* Other engines' dates may need more, or a sign. */
+    /* Other engines' dates may need more than four digits for the year, or a sign. */
+    int year = abs(date.year), year_digits = 4;
     for (int rest = year / 10000; rest; rest /= 10)
         year_digits++;
     if (date.year < 0)

@@ -1,5 +1,5 @@
-/* Dates and times in UTC, on the Gregorian calendar. A timestamp counts microseconds since 1970
- * and a date counts days. Parsers take the years 0001 to 9999 and cut to microseconds. */
+/* Dates and times in UTC, on the Gregorian calendar. A timestamp counts microseconds since 1970,
+ * and a date counts days. Parsers accept the years 0001 to 9999, and truncate to microseconds. */
 #ifndef BASE_CALENDAR_H
 #define BASE_CALENDAR_H
 #include "base/buf.h"
@@ -36,7 +36,7 @@ void buf_add_date(struct buf *out, int64_t days);
 /* Time since midnight, with 0, 3 or 6 decimals. */
 void buf_add_time(struct buf *out, int64_t micros);
 enum { TIMESTAMP_SIZE = 40 };
-/* As 2026-01-01T05:00:00.500Z, with a NUL behind it. */
+/* Formats as 2026-01-01T05:00:00.500Z, NUL-terminated. */
 struct view format_timestamp(int64_t micros, char out[TIMESTAMP_SIZE]);
 void buf_add_timestamp(struct buf *out, int64_t micros);
 #endif

@@ -18,12 +18,13 @@ static void add_contents(struct buf *out, struct view folder, const char *name)
     buf_release(&text);
 }
 
-/* `cpus`, or less if the cgroup in `folder` has a quota. */
+/* Returns `cpus`, or fewer if the cgroup in `folder` has a CPU quota. */
 static int64_t within_quota(int64_t cpus, struct view folder)
 {
     struct buf text = BUF_INIT;
-    add_contents(&text, folder, "cpu.max");              /* Version 2 has both numbers here, */
-    add_contents(&text, folder, "cpu/cpu.cfs_quota_us"); /* and version 1 in two files. */
+    /* cgroup v2 has the quota and the period in one file. v1 has them in two. */
+    add_contents(&text, folder, "cpu.max");
+    add_contents(&text, folder, "cpu/cpu.cfs_quota_us");
     add_contents(&text, folder, "cpu/cpu.cfs_period_us");
     struct view rest = buf_view(&text), first, second;
     int64_t quota, period;
@@ -47,7 +48,7 @@ int usable_cpus(void)
         if (view_skip(&line, VIEW("0::")))
             buf_add_view(&folder, view_trim(line));
 
-    /* A quota anywhere above binds too. */
+    /* The quota of any ancestor cgroup applies too. */
     for (size_t len = folder.len; len >= root_len; len--)
         if (len == folder.len || folder.data[len] == '/')
             cpus = within_quota(cpus, view_head(buf_view(&folder), len));

@@ -3,7 +3,7 @@
 #define BASE_ENVIRONMENT_H
 #include <stdlib.h>
 
-/* NULL if it is empty, too. */
+/* Returns NULL if the variable is unset or empty. */
 static inline const char *environment_get(const char *name)
 {
     const char *value = getenv(name);

@@ -8,7 +8,7 @@
 enum status {
     STATUS_OK,
     STATUS_BAD_EVENT, /* This event cannot be loaded; others can. */
-    STATUS_RETRY,     /* May pass by itself: a timeout, a server that is down. */
+    STATUS_RETRY,     /* Transient: a timeout, or a server that is down. */
     STATUS_CONFLICT,  /* Another writer was first. */
     STATUS_SETUP,     /* Lasts until someone acts: a permission, a full disk. */
     STATUS_USAGE,     /* A wrong option or setting. */
@@ -24,12 +24,12 @@ struct error {
 
 /* Describes a failure and evaluates to its status: `return fail(err, STATUS_FATAL, "...")`. */
 #define fail(err, status, ...) (error_set(err, __VA_ARGS__), (status))
-/* The same for a system call: appends the text of errno, and derives the status from it. */
+/* As fail(), for a system call: appends the text of errno, and derives the status from errno. */
 #define fail_errno(err, ...) (error_set_errno(err, __VA_ARGS__) ? STATUS_RETRY : STATUS_SETUP)
 
 /* Replaces the text and clears the hint. */
 void error_set(struct error *err, const char *format, ...) PRINTF_LIKE(2);
-/* Returns whether the fault may pass by itself. Keeps errno. */
+/* Returns whether errno stands for a transient fault. Does not change errno. */
 bool error_set_errno(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 /* Puts context and ": " before the text. */
 void error_prefix(struct error *err, const char *format, ...) PRINTF_LIKE(2);

@@ -1,9 +1,10 @@
-/* The hash of in-memory tables, which is never stored; and XXH3 itself. */
+/* The hash function for in-memory hash tables. Its values are never stored, so it may change. This
+ * header also provides XXH3 itself. */
 #ifndef BASE_HASH_H
 #define BASE_HASH_H
 #include "base/view.h"
 
-/* Inlined for speed, but kept from the static analyser, which loses its way in it. */
+/* xxHash is inlined for speed, except under the static analyser, which cannot follow its code. */
 #ifndef __clang_analyzer__
 #define XXH_INLINE_ALL
 #endif

@@ -1,5 +1,6 @@
-/* A JSON document as a tree, for schemas: numbers keep their text, and every value knows where it
- * was written. A tree is immutable and lives in an arena. (jansson owns the prefix `json_`.) */
+/* A JSON document as a tree, used for schemas. Unlike in jansson, numbers keep their text and every
+ * value knows its position in the document. A tree is immutable and lives in an arena. Names start
+ * with `doc_` and `node_` because jansson owns the prefix `json_`. */
 #ifndef BASE_JSON_DOC_H
 #define BASE_JSON_DOC_H
 #include "base/arena.h"
@@ -24,7 +25,7 @@ struct node {
 struct doc {
     struct view text; /* As UTF-8, without a byte-order mark. */
     const struct node *root;
-    const char *problem; /* If it is malformed: a constant that says how, and the place. */
+    const char *problem; /* If the text is malformed: a static string that says how. */
     size_t problem_offset;
 };
 
@@ -38,8 +39,9 @@ struct doc_position {
     for (const struct node *child = (of)->first; child; child = child->next)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* Takes UTF-8, or UTF-16 with a byte-order mark. `out` may point into `text`. Text that is
- * malformed or past a limit is STATUS_BAD_EVENT, as "line 3, column 7: expected a string". */
+/* Accepts UTF-8, or UTF-16 with a byte-order mark. `out` may point into `text`. Text that is
+ * malformed or exceeds a limit is STATUS_BAD_EVENT, with a message such as "line 3, column 7:
+ * expected a string". */
 MUST_CHECK enum status doc_parse(struct arena *arena, struct view text, struct doc *out,
                                  struct error *err);
 struct doc_position doc_locate(const struct doc *doc, size_t offset);
@@ -53,17 +55,18 @@ static inline bool node_is(const struct node *node, enum node_kind kind)
 
 /* As "a number". */
 const char *node_kind_name(enum node_kind kind);
-/* The last member with this key. NULL if there is none, or `object` is NULL or no object. */
+/* Returns the last member with this key. Returns NULL if there is none, or if `object` is NULL or
+ * is not an object. */
 const struct node *node_get(const struct node *object, const char *key);
 /* That member's value if it is a string, else VIEW_NONE. */
 struct view node_get_string(const struct node *object, const char *key);
 /* The members in the order of their keys' bytes; of repeated keys, only the last. */
 const struct node **node_sorted_members(struct arena *arena, const struct node *object,
                                         size_t *count);
-/* With sorted keys, no white space, numbers as written, and only the escapes that JSON requires.
- * Stored hashes depend on it. Members of `node` itself are left out if `omit`, which ends in NULL
- * or is NULL, names them. */
+/* Appends the canonical form: sorted keys, no white space, numbers as written, and only the escapes
+ * that JSON requires. Stored hashes depend on this form, so it must not change. `omit` is NULL, or
+ * a NULL-terminated list of the top-level members to leave out. */
 void buf_add_canonical(struct buf *out, const struct node *node, const char *const *omit);
-/* Whether both exist, and that form of them is the same. */
+/* Whether neither node is NULL, and both have the same canonical form. */
 bool nodes_are_alike(const struct node *a, const struct node *b);
 #endif

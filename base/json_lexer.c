@@ -68,7 +68,8 @@ static int32_t take_escape(const char **at, const char *end)
     return join_surrogates(code, unicode_escape(*at - UNICODE_ESCAPE_LEN, end));
 }
 
-/* No escape is shorter than its character, so the value fits in the length of its text. */
+/* An escape is never shorter than the character that it stands for, so the unescaped value fits in
+ * the length of the raw text. */
 static struct view unescape(struct lexer *lexer, struct view raw, struct arena *arena)
 {
     char *value = arena_alloc(arena, raw.len), *out = value;

@@ -1,5 +1,5 @@
-/* A pull tokenizer for JSON over indexed, valid UTF-8. It builds nothing and never allocates but
- * from the arena that it is handed.
+/* A pull tokenizer for JSON. The text must be valid UTF-8 and have a text_index. The lexer builds
+ * no tree, and allocates only from the arena that the caller passes.
  *
  * Errors stick: after the first, `problem` is set, the text looks empty and every loop ends. So a
  * reader checks `problem` once, when it is done:
@@ -21,7 +21,7 @@ struct lexer {
     const struct text_index *index;
     int depth;
     size_t lone_surrogates; /* Replaced by U+FFFD so far. */
-    const char *problem;    /* A constant, or NULL. */
+    const char *problem;    /* A static string, or NULL. */
     const char *problem_at;
 };
 
@@ -31,15 +31,15 @@ static inline struct lexer lexer_over(const struct text_index *index, struct vie
     return (struct lexer){.at = part.data, .end = part.data + part.len, .index = index};
 }
 
-/* For a token that is not the expected one, perhaps because the text has ended. */
+/* Reports a syntax error: the next token is not the expected one, or the text has ended. */
 COLD void lex_fail(struct lexer *lexer, const char *problem);
-/* For well-formed JSON that the reader has no use for. */
+/* Reports JSON that is well-formed, but that the caller does not accept. */
 COLD void lex_reject(struct lexer *lexer, const char *problem);
-/* The part of lex_peek for white space. */
+/* The slow path of lex_peek, which skips white space. */
 char lex_peek_slowly(struct lexer *lexer);
-/* The part of lex_string for strings with escapes or errors. */
+/* The slow path of lex_string, for strings with escapes or errors. */
 struct view lex_string_slowly(struct lexer *lexer, struct arena *arena);
-/* Passes over one value, checking it, and returns its text. */
+/* Skips one value, checks its syntax, and returns its text. */
 struct view lex_skip(struct lexer *lexer);
 /* The text of a number. */
 struct view lex_number(struct lexer *lexer);
@@ -76,7 +76,7 @@ static inline bool starts_number(char c)
     return is_digit(c) || c == '-';
 }
 
-/* Takes a number if it is a few bare digits, as nearly all are. */
+/* Fast path: consumes a number if it is a short unsigned integer, as nearly all numbers are. */
 static ALWAYS_INLINE bool lex_take_digits(struct lexer *lexer, int64_t *out)
 {
     const char *start = lexer->at;

@@ -6,14 +6,15 @@
 
 #include <jansson.h>
 
-/* "" unless it is a string. */
+/* Returns the member's value, or "" if the member is absent or is not a string. */
 static inline const char *member_text(const json_t *object, const char *key)
 {
     const char *text = json_string_value(json_object_get(object, key));
     return text ? text : "";
 }
 
-/* An integer, or a string that holds one, as properties and summaries have them. */
+/* Reads an integer, or a string that holds one. Table properties and snapshot summaries store
+ * numbers as strings. */
 static inline int64_t member_number(const json_t *object, const char *key, int64_t otherwise)
 {
     const json_t *value = json_object_get(object, key);
@@ -23,8 +24,9 @@ static inline int64_t member_number(const json_t *object, const char *key, int64
                : otherwise;
 }
 
-/* The same for a duration, a size or a count. One that is too large for int64_t is INT64_MAX: to
- * take it for absent would turn a retention that means "for ever" into the default. */
+/* As member_number, for a duration, a size or a count. A value that is too large for int64_t gives
+ * INT64_MAX. Treating it as absent would turn a retention that means "for ever" into the
+ * default. */
 static inline int64_t member_amount(const json_t *object, const char *key, int64_t otherwise)
 {
     double rough;
@@ -52,7 +54,7 @@ static inline char *json_text(const json_t *value)
     return xcheck(json_dumps(value, JSON_COMPACT));
 }
 
-/* The same, for a new value, which it releases. */
+/* As json_text, but also releases the caller's reference to `value`. */
 static inline char *json_take_text(json_t *value)
 {
     char *text = json_text(value);

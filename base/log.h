@@ -1,5 +1,5 @@
-/* Messages for people, on standard error, from any thread. Each is one line: control characters
- * are escaped, so text from events and schemas cannot forge another. */
+/* Messages for people, written to standard error from any thread. Each message is one line. Control
+ * characters are escaped, so text from events and schemas cannot forge another log line. */
 #ifndef BASE_LOG_H
 #define BASE_LOG_H
 #include "base/error.h"
@@ -7,14 +7,14 @@
 enum log_level { LOG_INFO, LOG_NOTE, LOG_HINT, LOG_WARNING, LOG_ERROR };
 
 enum log_format {
-    LOG_PLAIN, /* Until another is chosen. */
-    LOG_TIMED, /* The same, after the time. */
+    LOG_PLAIN, /* The default. */
+    LOG_TIMED, /* As LOG_PLAIN, with the time in front. */
     LOG_JSON,  /* An object with time, level, message and perhaps hint. */
 };
 
-/* Keeps messages back while the format is not yet known. */
+/* Buffers messages until log_use_format is called. Use it while the format is not yet known. */
 void log_hold(void);
-/* Also writes the messages that were kept back. */
+/* Sets the format, and writes the messages that log_hold has buffered. */
 void log_use_format(enum log_format format);
 
 void log_write(enum log_level level, const char *format, ...) PRINTF_LIKE(2);
@@ -23,7 +23,7 @@ void log_write(enum log_level level, const char *format, ...) PRINTF_LIKE(2);
 #define log_hint(...) log_write(LOG_HINT, __VA_ARGS__)
 #define log_warning(...) log_write(LOG_WARNING, __VA_ARGS__)
 
-/* The text, and the hint if there is one. */
+/* Logs the error's text, and its hint if it has one. */
 void log_failure(enum log_level level, const struct error *err);
 /* Shows a line that the next message overwrites; "" removes it. For terminals only. */
 void log_status_line(const char *line);

@@ -68,7 +68,8 @@ void *map_remove(struct map *map, struct view key)
     *slot = (struct map_slot){0};
     map->count--;
 
-    /* The gap would hide the keys that were pushed past it. */
+    /* With linear probing, the freed slot would hide the keys that were placed after it, so they
+     * are inserted again. */
     for (size_t i = (size_t)(slot - map->slots) + 1;; i++) {
         struct map_slot *next = &map->slots[i & (map->capacity - 1)];
         struct map_slot moved = *next;

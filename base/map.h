@@ -18,7 +18,8 @@ void *map_get(const struct map *map, struct view key);
 void map_put(struct map *map, struct view key, void *value);
 /* Returns the value that the key had, or NULL. */
 void *map_remove(struct map *map, struct view key);
-/* Steps through the values in no order, from `*cursor == 0`; NULL at the end. */
+/* Iterates over the values in no particular order. Start with `*cursor == 0`. Returns NULL at the
+ * end. */
 void *map_next(const struct map *map, size_t *cursor);
 /* Leaves an empty map. Calls `free_value`, unless it is NULL, on each value. */
 void map_release(struct map *map, void (*free_value)(void *));

@@ -9,7 +9,8 @@
 /* Written exponents are clamped here: far past any type, and safe to add to a length. */
 #define EXPONENT_LIMIT INT64_C(1000000000000000)
 
-/* Doubles hold such integers and these powers exactly, so one operation on two rounds correctly. */
+/* A double holds an integer of this many digits exactly, and also the powers of ten below. So
+ * multiplying or dividing one by the other rounds correctly. */
 enum { EXACT_DIGITS = 15 };
 static const double exact_powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                       1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,

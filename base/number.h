@@ -30,24 +30,24 @@ static inline int64_t number_magnitude(const struct number *number)
     return number->digit_count + number->exponent;
 }
 
-/* Each is false if the text is no number, is out of range, or would need rounding. */
+/* Each returns false if the text is not a number, is out of range, or would need rounding. */
 MUST_CHECK bool parse_int64(struct view text, int64_t *out);
 MUST_CHECK bool parse_decimal(struct view text, int precision, int scale, int128 *unscaled);
-/* Rounds to the nearest double. False if the text is no number or is too large. */
+/* Rounds to the nearest double. Returns false if the text is not a number or is too large. */
 MUST_CHECK bool parse_double(struct view text, double *out);
 /* Whether the number is an int64, a uint64 or a double, as some program prints it. For example,
  * 0.10000000000000001 is how "%.17g" prints the double 0.1. */
 bool number_fits_64_bits(struct view text);
 
 void buf_add_decimal(struct buf *out, int128 unscaled, int scale);
-/* With the fewest digits that read back as the same value, which is finite. */
+/* Appends the fewest digits that parse back to the same value. `value` must be finite. */
 void buf_add_double(struct buf *out, double value);
 /* The shortest big-endian two's complement, at the end of `bytes`. */
 struct view decimal_to_bytes(int128 unscaled, char bytes[16]);
 /* "1.5 MB", for people. Returns `out`. */
 const char *format_bytes(uint64_t bytes, char out[16]);
 
-/* Reads the digits at the start, but no more than an int64 always holds. Returns how many. */
+/* Reads up to 18 leading digits, which always fit an int64. Returns how many it read. */
 static ALWAYS_INLINE size_t leading_digits(struct view text, int64_t *out)
 {
     size_t len = 0, most = MIN(text.len, 18);

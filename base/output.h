@@ -1,4 +1,4 @@
-/* Results, on standard output. Main reports a failure to write them. */
+/* A command's results, on standard output. main() reports a failure to write them. */
 #ifndef BASE_OUTPUT_H
 #define BASE_OUTPUT_H
 #include "base/compiler.h"
@@ -9,7 +9,8 @@ void output_json(const json_t *value);
 /* One line for people, with control characters escaped. */
 void output_line(const char *format, ...) PRINTF_LIKE(1);
 
-/* A new string. Paths and causes need not be UTF-8, which jansson insists on. */
+/* Returns a new JSON string, with invalid UTF-8 repaired. jansson requires valid UTF-8, and paths
+ * and error messages may not be. */
 json_t *json_repaired(const char *text);
 
 /* The "s" that follows a count. */

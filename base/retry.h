@@ -12,8 +12,8 @@
 struct retry_policy {
     int64_t delay_micros; /* Before the second attempt; it doubles from there. */
     int64_t attempts;
-    /* Takes the place of sleeping, if set. It returns false to give up. `cause` is NULL for a
-     * delay that is no fault. */
+    /* If set, it is called instead of sleeping, and returns false to give up. `cause` is NULL if
+     * the delay is not caused by a fault. */
     bool (*wait)(void *context, const struct error *cause, int64_t micros);
     void *context;
 };
@@ -23,8 +23,8 @@ struct retry {
     int failures;
 };
 
-/* On STATUS_RETRY with attempts left: warns, waits and returns true. A stop signal makes it false.
- */
+/* If `status` is STATUS_RETRY and attempts are left, warns, waits and returns true. Returns false
+ * otherwise, or if a stop signal arrives. */
 bool retry_again(struct retry *retry, enum status status, const struct error *err);
 /* The wait after this many failures in a row: doubling, capped, and jittered so that instances
  * that failed together do not return together. */

@@ -10,7 +10,7 @@
 enum { EXIT_BY_SIGNAL = 128 };
 
 static atomic_bool is_graceful;
-static _Atomic int64_t stop_asked_at; /* 0 until then. */
+static _Atomic int64_t stop_asked_at; /* 0 until a stop is requested. */
 
 static void on_signal(int number)
 {

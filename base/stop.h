@@ -11,7 +11,7 @@ void stop_init(void);
 void catch_stop_signals(void);
 bool is_stopping(void);
 
-/* Returns false, early, if a stop is asked for. */
+/* Sleeps. Returns false at once if a stop is requested. */
 bool sleep_unless_stopped(int64_t micros);
 /* The same, but it also gives up once `should_wake` returns true. It asks that before each nap. */
 bool sleep_until(int64_t micros, bool (*should_wake)(void *context), void *context);
@@ -19,8 +19,8 @@ bool sleep_until(int64_t micros, bool (*should_wake)(void *context), void *conte
 /* How often a wait should ask whether to stop. */
 #define STOP_POLL_MICROS (100 * MICROS_PER_MILLI)
 
-/* Whether a stopping command should give up on a request that has been silent for too long. A
- * request that began after the signal gets more time, since it belongs to the last commit. Both
- * times are on the monotonic clock. */
+/* Whether a command that is stopping should give up on a request because the server has been silent
+ * for too long. A request that began after the signal gets more time, since it belongs to the last
+ * commit. Both times are on the monotonic clock. */
 bool stop_abandons_request(int64_t began_at, int64_t last_heard_at);
 #endif

@@ -44,7 +44,7 @@ enum status temp_file_read(const struct temp_file *file, uint64_t offset, size_t
 {
     for (out->len = 0; out->len < len;) {
         size_t left = len - out->len;
-        errno = EIO; /* If it ends too soon. */
+        errno = EIO; /* The error to report if the file ends too soon. */
         ssize_t count = TEMP_FAILURE_RETRY(
             pread(file->fd, buf_reserve(out, left), left, (off_t)(offset + out->len)));
         if (count <= 0)

@@ -98,7 +98,8 @@ void text_index_build_with(const struct text_kernel *kernel, struct text_index *
     index->words = whole + 1;
     kernel->mark(text.data, whole, index, 0);
 
-    char last[BLOCK_BYTES] = {0}; /* Its zeros are stops, so every search ends. */
+    /* The padding's zero bytes count as stops, so every search ends. */
+    char last[BLOCK_BYTES] = {0};
     if (rest)
         memcpy(last, text.data + whole * BLOCK_BYTES, rest);
     kernel->mark(last, 1, index, whole);

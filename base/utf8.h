@@ -19,8 +19,8 @@ void utf8_add_printable(struct buf *out, struct view text);
 size_t utf8_length(struct view text);
 /* At most the first `characters` characters. */
 struct view utf8_head(struct view text, size_t characters);
-/* Appends a string of at most `characters` characters that is no less than `text`. False, with
- * nothing appended, if there is none. */
+/* Appends a string of at most `characters` characters that sorts at or after `text`, for use as a
+ * truncated maximum. Returns false, with nothing appended, if no such string exists. */
 bool utf8_add_upper_bound(struct buf *out, struct view text, size_t characters);
 
 static inline bool is_high_surrogate(int32_t code)

@@ -8,8 +8,9 @@
 uint64_t random_bits(void)
 {
     uint64_t bits;
+    /* Commits rely on unique file names, so it is not safe to go on without randomness. */
     if (getentropy(&bits, sizeof bits) != 0)
-        abort(); /* Names that others could also pick would break every commit's safety. */
+        abort();
     return bits;
 }
 

@@ -8,7 +8,8 @@
     size_t count;                                                                                  \
     size_t capacity
 
-/* For a one-off. To pass one around, name a struct that holds VEC_MEMBERS. */
+/* An anonymous vector type. To pass a vector to functions, declare a named struct that holds
+ * VEC_MEMBERS. */
 #define VEC(type)                                                                                  \
     struct {                                                                                       \
         VEC_MEMBERS(type);                                                                         \

@@ -49,8 +49,8 @@ static inline bool view_equal(struct view a, struct view b)
     return a.len == b.len && view_starts(a, b);
 }
 
-/* The same for the hot path. Keys and values are short, and there a call to memcmp costs more than
- * the comparison. The last word overlaps the one before it. */
+/* As view_equal, for the hot path. Keys and values are short, so a call to memcmp would cost more
+ * than the comparison itself. The last word that is compared overlaps the one before it. */
 static ALWAYS_INLINE bool view_equal_inline(struct view a, struct view b)
 {
     if (a.len != b.len)
@@ -90,7 +90,8 @@ static inline int view_compare(struct view a, struct view b)
     return order ? order : COMPARE(a.len, b.len);
 }
 
-/* Takes the next piece off `rest`. After the last piece, `rest` is VIEW_NONE and this is false. */
+/* Takes the next piece off the front of `rest`. Taking the last piece sets `rest` to VIEW_NONE, and
+ * the call after that returns false. */
 static inline bool view_split(struct view *rest, char separator, struct view *piece)
 {
     if (!rest->data)

@@ -6,8 +6,8 @@
 
 #include <sys/queue.h>
 
-/* An entry is in the map from when it is asked for, and in the queue from when it is ready. A
- * lasting one stays in the map after it has left the queue. */
+/* An entry joins the map when its fetch begins, and the LRU queue when the answer is ready. An
+ * entry with `is_lasting` stays in the map after it is evicted from the queue. */
 struct entry {
     TAILQ_ENTRY(entry) link;
     struct buf name;
@@ -15,7 +15,7 @@ struct entry {
     struct buf body;
     bool ready, is_queued;
     int64_t asked_at;
-    int holders; /* The map, and each thread that will read it. */
+    int holders; /* A reference count: the map, and each thread that will read it. */
 };
 
 struct cache {
@@ -84,7 +84,7 @@ static bool is_usable(const struct cache *cache, const struct entry *entry, int6
            clock_monotonic() - entry->asked_at < cache->limits->time_to_live;
 }
 
-/* Holds the entry that has or will have the answer, if there is one. */
+/* Takes a reference to the entry that has or will have the answer, if there is one. */
 static struct entry *join(struct cache *cache, const struct question *question)
 {
     struct entry *entry = map_get(&cache->entries, question->name);
@@ -126,7 +126,7 @@ static void settle(struct cache *cache, struct entry *entry, struct entry *previ
     entry->holders--;
 }
 
-/* Holds a new entry. Gives up the lock while it asks. */
+/* Creates an entry and takes a reference to it. Releases the lock while it fetches. */
 static struct entry *ask(struct cache *cache, const struct question *question)
 {
     struct entry *previous = map_get(&cache->entries, question->name);

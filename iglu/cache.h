@@ -1,7 +1,9 @@
-/* The resolver's memory: answers by name, dropped when old or least recently used. Thread-safe.
- * Threads that want the same missing answer wait for one of them to get it.
+/* The resolver's cache of registry answers, keyed by name. An answer is dropped when it expires or
+ * is the least recently used. Thread-safe. If several threads want the same missing answer, one
+ * fetches it and the others wait.
  *
- * An answer that has expired is shown to whoever asks again, who may fall back on it. */
+ * An expired answer is passed to the `ask` callback that refreshes it, so the callback can fall
+ * back on it while a registry is down. */
 #ifndef IGLU_CACHE_H
 #define IGLU_CACHE_H
 #include "base/arena.h"
@@ -11,28 +13,30 @@
 struct cache;
 
 struct cached_answer {
-    /* Only STATUS_OK and STATUS_BAD_EVENT are kept. Others go just to those who waited. */
+    /* Only STATUS_OK and STATUS_BAD_EVENT are cached. Any other status is given only to the threads
+     * that were waiting for this answer. */
     enum status status;
     struct error error;
     bool found;
-    bool speculative; /* Nobody needed it yet when it was asked for. */
-    bool is_partial;  /* A registry that is down was passed over. */
-    bool is_stale;    /* It repeats the previous answer, because no new one could be had. */
-    /* It is kept to fall back on even when the cache is full. Not for names that events can make
-     * up, since those have no bound. */
+    bool speculative; /* It was fetched by probing, before any event needed it. */
+    bool is_partial;  /* A registry that is down was skipped. */
+    bool is_stale;    /* It is the previous answer again, because refreshing it failed. */
+    /* The answer is never evicted, so that it can serve during an outage. Do not set this for names
+     * that any event can invent, or memory would have no bound. */
     bool is_lasting;
     const void *origin; /* The registry that had the schema. */
     struct view body;
-    /* By the monotonic clock: when a registry last gave this answer, and since when every answer
-     * has been `found`. */
+    /* On the monotonic clock. `time` is when a registry last gave this answer. `found_since` is the
+     * time since which every answer has been `found`. */
     int64_t time, found_since;
 };
 
 struct question {
     struct view name;
-    int64_t not_before; /* An older answer is not good enough. */
-    /* Runs without a lock. Fills `body`, and all of `answer` but its body and times. `previous` is
-     * the last answer that was kept, or NULL if there is none since `not_before`. */
+    int64_t not_before; /* An answer from before this time is fetched again. */
+    /* Fetches the answer. It is called without the cache's lock. It fills `body`, and all of
+     * `answer` except its body and times. `previous` is the last cached answer, or NULL if there is
+     * none since `not_before`. */
     void (*ask)(const void *context, const struct cached_answer *previous,
                 struct cached_answer *answer, struct buf *body);
     const void *context;

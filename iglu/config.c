@@ -13,11 +13,11 @@
 struct reader {
     struct arena *arena;
     struct doc doc;
-    bool converted; /* Then positions in `doc` are not the file's. */
+    bool converted; /* From HOCON, so positions in `doc` are not those of the file. */
     struct error *err;
 };
 
-/* Never quotes a value, which might be a key in the wrong place. */
+/* Never quotes a value, because it might be an API key in the wrong place. */
 static bool reject(struct reader *reader, const struct node *node, const char *problem)
 {
     error_set(reader->err, "%s", problem);

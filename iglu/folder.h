@@ -1,5 +1,5 @@
-/* How a folder holds schemas, for the loader and the linter alike. A file is known by its path,
- * vendor/name/format/version, or else by its `self`. */
+/* How schemas are found in a folder, by both the loader and the linter. A file's schema key comes
+ * from its path, vendor/name/format/version, or else from its `self` member. */
 #ifndef IGLU_FOLDER_H
 #define IGLU_FOLDER_H
 #include "base/json_doc.h"
@@ -7,18 +7,19 @@
 
 enum { KEY_PATH_DEPTH = 4 };
 
-/* What a file's name says of it. */
+/* How likely a file is to be a schema, judging by its name. */
 enum likeness {
     UNLIKE_SCHEMA, /* It is not read. */
-    MAYBE_SCHEMA,  /* It has no ending. */
+    MAYBE_SCHEMA,  /* Its name has no extension. */
     LIKE_SCHEMA,   /* It is a version, or ends in .json. */
 };
 
 enum likeness file_likeness(struct view name);
-/* Such a file or folder is passed over. */
+/* Hidden files and folders are skipped. */
 bool name_is_hidden(struct view name);
 bool is_folder(const char *path);
-/* The folder's `schemas`, if it has one, or else itself. The caller frees it. */
+/* Returns the folder's subfolder `schemas` if it has one, or else the folder itself. The caller
+ * frees the result. */
 char *folder_root(const char *path);
 
 /* From the last four parts of `path`. */

@@ -83,7 +83,8 @@ static enum status refresh(struct folder *folder, struct error *err)
     return clock_monotonic() - folder->scanned_at < INDEX_LIFETIME ? STATUS_OK : scan(folder, err);
 }
 
-/* Leaves `path` empty if no file has this key. A file's place outranks another's `self`. */
+/* Leaves `path` empty if no file has this key. A file whose path gives the key wins over a file
+ * whose `self` does. */
 static enum status find_in_index(struct folder *folder, const struct schema_key *key,
                                  struct buf *path, struct error *err)
 {

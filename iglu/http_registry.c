@@ -56,7 +56,8 @@ static enum status judge_schema(const struct http_response *response, struct err
         return refusal(response->code, err);
     if (response->too_large)
         return fail(err, STATUS_BAD_EVENT, "the schema is larger than 5 MB");
-    /* A proxy's or a login's page must not fail events as if their schema were broken. */
+    /* An HTML page, as from a proxy or a login form, must not fail events as if their schema were
+     * broken. */
     if (view_starts(view_trim(buf_view(&response->body)), VIEW("<")))
         return fail(err, STATUS_RETRY, "it answered with a web page, not with JSON");
     return STATUS_OK;

@@ -2,7 +2,7 @@
 
 #include "iglu/registry.h"
 
-/* Bounds the way to a goal such as 1-0-20260101. */
+/* Limits the requests for the versions before a goal such as 1-0-20260101. */
 enum { MAX_STEPS_TO_GOAL = 100 };
 
 static void add_successors(struct versions *candidates, struct version of)

@@ -9,8 +9,9 @@ struct prober {
     void *context;
 };
 
-/* Adds to `found`, which holds those already known. It tries the way to `goal`, whatever gaps that
- * has, and the next addition, revision and model after `goal` and after each version found. */
+/* Adds to `found`, which holds the versions that are already known. It tries the versions that lead
+ * up to `goal`, even past gaps. It also tries the next addition, revision and model after `goal`
+ * and after each version found. */
 MUST_CHECK enum status probe_versions(struct prober prober, struct version goal,
                                       struct versions *found, struct error *err);
 #endif

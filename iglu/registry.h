@@ -1,11 +1,12 @@
-/* One place that holds schemas. */
+/* The interface to one Iglu registry: a folder or an HTTP server. */
 #ifndef IGLU_REGISTRY_H
 #define IGLU_REGISTRY_H
 #include "base/buf.h"
 #include "base/error.h"
 #include "iglu/versions.h"
 
-/* More versions of one schema than this are taken for a registry that answers to anything. */
+/* If a schema seems to have more versions than this, the registry is assumed to answer every
+ * request with success. */
 enum { REGISTRY_MAX_VERSIONS = 2000 };
 
 struct registry {
@@ -16,7 +17,8 @@ struct registry {
 enum schema_presence {
     SCHEMA_ABSENT,
     SCHEMA_FOUND,
-    SCHEMA_DENIED, /* Object stores also say this of what they lack, to those who may not list. */
+    /* Object stores also deny a missing key to a caller that may not list the bucket. */
+    SCHEMA_DENIED,
 };
 
 /* Methods are thread-safe except close, and neither cache nor retry. */
@@ -25,8 +27,8 @@ struct registry_ops {
      * `err`. A schema that is too large is STATUS_BAD_EVENT. */
     enum status (*fetch)(struct registry *registry, const struct schema_key *key, struct buf *text,
                          enum schema_presence *presence, struct error *err);
-    /* Adds the versions of `key`'s schema from its model on. Without `*listed`, the registry
-     * could not tell, and may have others. */
+    /* Adds the versions of `key`'s schema, from its model on. If `*listed` is false, the registry
+     * cannot list, and may have versions that were not added. */
     enum status (*list)(struct registry *registry, const struct schema_key *key,
                         struct versions *versions, bool *listed, struct error *err);
     void (*close)(struct registry *registry); /* Frees `registry` too. */

@@ -15,8 +15,9 @@
 
 struct source {
     struct registry *registry;
-    struct repository configured; /* Zeros if it was not. */
-    /* After an outage, it is asked before this time only for what cannot be done without. */
+    struct repository configured; /* Zeros unless it is from a resolver configuration. */
+    /* After an outage, the registry is asked before this time only if a request cannot do without
+     * it. */
     _Atomic int64_t resting_until;
     _Atomic int64_t next_warning_at;
 };
@@ -98,8 +99,8 @@ struct request {
     struct resolver *resolver;
     const struct schema_key *key;
     bool speculative;
-    /* The registries behind this one may be passed over while they are down, unless they claim the
-     * vendor. NULL if all must answer. */
+    /* The registries after this one may be skipped while they are down, unless their vendorPrefixes
+     * match the vendor. NULL if all must answer. */
     const struct source *last_needed;
 };
 
@@ -118,7 +119,7 @@ struct round {
     size_t step;
     bool is_past_needed;
     struct source *source;
-    bool is_optional; /* Whether `source` may be passed over. */
+    bool is_optional; /* Whether `source` may be skipped. */
 };
 
 /* Configured registries that do not claim the vendor are still asked, but after all others. */
@@ -154,7 +155,7 @@ static bool is_resting(const struct round *round)
     return clock_monotonic() < round->source->resting_until;
 }
 
-/* A rest spares the look-ups that follow a time-out each. */
+/* Skipping the registry for a while saves each following look-up a time-out. */
 static void do_without(const struct round *round, bool has_previous,
                        const struct cached_answer *failed)
 {
@@ -198,8 +199,8 @@ static enum status fetch_from(const struct round *round, bool can_do_without, st
     return status;
 }
 
-/* Without a previous answer, a needed registry that is down stops the search: a later one may hold
- * another text under the same key, and a column's type is for ever. */
+/* If a needed registry is down and there is no previous answer, the search stops. A later registry
+ * may hold a different schema under the same key, and a column's type can never be changed. */
 static void ask_for_schema(const void *context, const struct cached_answer *previous,
                            struct cached_answer *answer, struct buf *text)
 {
@@ -297,7 +298,8 @@ static void ask_for_listing(const void *context, const struct cached_answer *pre
     vec_release(&versions);
 }
 
-/* Whether the answer was got for someone who could do with less than this request can. */
+/* Whether the cached answer must be fetched again, because it came from a less demanding request: a
+ * probe, or one that could skip a registry. */
 static bool is_too_weak(const struct cached_answer *answer, const struct request *request)
 {
     if (is_failure(answer->status))
@@ -334,7 +336,7 @@ enum status resolver_fetch(struct resolver *resolver, const struct schema_key *k
 
 /* For the other versions of a schema. */
 struct search {
-    struct request request; /* For the version in hand. */
+    struct request request; /* For the version that the caller asked about. */
     int64_t seen_at;        /* When that was first found. */
 };
 

@@ -1,8 +1,9 @@
 /* Finds schemas in registries, in order of priority, and caches the answers.
  *
- * Set-up is single-threaded; look-ups are thread-safe, and threads that want the same thing share
- * one request. While a registry is down, its last good answers serve. Where there is none, it is
- * retried, and is then STATUS_RETRY, never absence. */
+ * Set-up is single-threaded. Look-ups are thread-safe, and threads that want the same thing share
+ * one request. While a registry is down, its last good answers are used. If there is no such
+ * answer, the request is retried, and finally fails with STATUS_RETRY. An outage is never reported
+ * as a missing schema. */
 #ifndef IGLU_RESOLVER_H
 #define IGLU_RESOLVER_H
 #include "base/arena.h"
@@ -18,7 +19,7 @@ void resolver_free(struct resolver *resolver); /* Accepts NULL. */
 /* Adds a folder, a URL or "central", after those added before. Fails with STATUS_USAGE. */
 MUST_CHECK enum status resolver_add(struct resolver *resolver, const char *where,
                                     struct error *err);
-/* The same for a registry that is open, which the resolver will close. */
+/* As resolver_add, for a registry that is already open. The resolver will close it. */
 void resolver_adopt(struct resolver *resolver, struct registry *registry);
 /* Appends a file of another syntax to `out` as JSON. */
 typedef enum status json_converter(const char *path, struct buf *out, struct error *err);
@@ -26,7 +27,7 @@ typedef enum status json_converter(const char *path, struct buf *out, struct err
  * is not JSON goes through `convert`, unless that is NULL. */
 MUST_CHECK enum status resolver_configure(struct resolver *resolver, const char *path,
                                           json_converter *convert, struct error *err);
-/* How long an answer is trusted, in microseconds. */
+/* How long an answer is cached, in microseconds. */
 int64_t resolver_time_to_live(const struct resolver *resolver);
 
 /* Copies a schema's text into `arena`. If every registry answers that it is absent, the status is
@@ -34,9 +35,10 @@ int64_t resolver_time_to_live(const struct resolver *resolver);
  * that is too large is STATUS_BAD_EVENT. */
 MUST_CHECK enum status resolver_fetch(struct resolver *resolver, const struct schema_key *key,
                                       struct arena *arena, struct view *text, struct error *err);
-/* The versions of `key`'s schema that any registry has, from its model on, in numeric order. A
- * registry that is down is passed over if it comes after the one that has `key`, does not claim the
- * vendor, and the others have every version that `key`'s number implies. */
+/* Gives the versions of `key`'s schema that any registry has, from its model on, in numeric order.
+ * A registry that is down is skipped if all of these hold: it comes after the registry that has
+ * `key`, its vendorPrefixes do not match the vendor, and the other registries have every version
+ * that `key`'s number implies (1-0-0 and 1-0-1 for 1-0-2). */
 MUST_CHECK enum status resolver_versions(struct resolver *resolver, const struct schema_key *key,
                                          struct arena *arena, const struct version **versions,
                                          size_t *count, struct error *err);

@@ -9,6 +9,6 @@ struct versions {
 };
 
 bool versions_have(const struct versions *set, struct version version);
-/* Returns whether it is new. */
+/* Returns whether the version was not in the set yet. */
 bool versions_add(struct versions *set, struct version version);
 #endif

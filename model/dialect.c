@@ -10,7 +10,8 @@ static bool is_reserved(const struct dialect *dialect, const char *name)
     return false;
 }
 
-/* The hash keeps a changed name apart from its siblings, whichever a version has. */
+/* A changed name ends in a hash of the original. That keeps it distinct from its siblings' names,
+ * whichever siblings a version has. */
 static const char *allowed_name(const struct dialect *dialect, struct arena *arena,
                                 const char *name)
 {

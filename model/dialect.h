@@ -1,5 +1,6 @@
-/* What a table can declare, where that differs between warehouses. All zeros is a lake table: it
- * keeps JSON as strings, and takes every other type and name as a schema gives it. */
+/* The types and names that a table can declare, where warehouses differ. All zeros is the dialect
+ * of a lake table: it stores JSON as strings, and accepts every other type and name as a schema
+ * gives it. */
 #ifndef MODEL_DIALECT_H
 #define MODEL_DIALECT_H
 #include "base/error.h"
@@ -14,28 +15,30 @@ struct dialect {
     bool lacks_int32;
     /* A list is a repeated field: it is never required, and holds neither nulls nor lists. */
     bool repeats_fields;
-    /* If set, the only decimals that are declared: the first with enough places, of two. */
+    /* If set, the table has only these two decimal types, and a field gets the first that has
+     * enough decimal places. */
     struct decimal_type decimals[2];
     int max_struct_depth;                 /* Or 0. */
     size_t max_name_bytes;                /* Or 0. */
     const char *const *reserved_prefixes; /* In lower case, up to a NULL; or NULL. */
 };
 
-/* What new columns must get past. */
+/* The limits that a new column must satisfy. */
 struct table_limits {
     struct dialect dialect;
-    /* Asked, unless it is NULL, before the root struct grows to `columns`. Thread-safe.
-     * STATUS_BAD_EVENT: the table has no room for that now. */
+    /* Optional. Called before the root struct grows to `columns`. Thread-safe. Returns
+     * STATUS_BAD_EVENT if the table has no room for those columns now. */
     enum status (*admit)(void *context, const struct field *columns, struct error *err);
     void *context;
 };
 
-/* A column as data is cast for the dialect: what it cannot nest is JSON, and names that it forbids
- * are changed. Those names are stored, so they may never change again. Accepts NULL. */
+/* Adapts a column to the dialect, and returns the field that data is cast to. Whatever the dialect
+ * cannot nest becomes JSON, and names that it forbids are changed. Tables store the changed names,
+ * so the way in which they are changed must stay as it is. Accepts NULL. */
 const struct field *dialect_adapt(const struct dialect *dialect, struct arena *arena,
                                   const struct field *column);
-/* An adapted field as the table declares it. Where `existing`, the table's own field or NULL, has
- * another type that can hold the values, the result has that type too. */
+/* Returns an adapted field as the table declares it. `existing` is the table's own field, or NULL.
+ * If it has another type that can hold the values, the result takes that type. */
 struct field *dialect_declare(const struct dialect *dialect, struct arena *arena,
                               const struct field *shape, const struct field *existing,
                               bool keep_required);

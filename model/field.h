@@ -19,7 +19,7 @@ enum type {
     TYPE_JSON,
     TYPE_STRUCT,
     TYPE_LIST, /* One child, named "element". */
-    /* No schema gives the rest; other engines' columns have them. */
+    /* The remaining types occur only in columns that other engines made. */
     TYPE_MAP, /* Two children, "key" and "value". */
     TYPE_FLOAT,
     TYPE_TIME,
@@ -39,16 +39,19 @@ struct field {
     const struct field *const *children;
     size_t child_count;
 
-    /* In a schema's shape: the JSON keys that feed the field, best first. */
+    /* In a tree made from a schema: the JSON keys that can fill the field, in order of
+     * preference. */
     const struct view *keys;
     size_t key_count;
-    /* How rows name the field: small, and stable within the process. Zero until assigned. */
+    /* The number by which a row's cells refer to the field. It is small, stable within the process,
+     * and zero until assigned. */
     uint32_t handle;
-    /* How the table's files name it. Zero until it is committed. */
+    /* The field id in the table's data files. Zero until the field is committed. */
     int32_t id;
-    const char *stored_name;           /* In those files, if that is not `name`; or NULL. */
-    const char *const *stored_aliases; /* What else they may call it, up to a NULL; or NULL. */
-    bool is_unstored;                  /* They lack it: a Delta partition column. */
+    const char *stored_name; /* Its name in data files, if that is not `name`; or NULL. */
+    /* Other names that data files may use for it: a NULL-terminated list, or NULL. */
+    const char *const *stored_aliases;
+    bool is_unstored; /* Data files lack the field, as for a Delta partition column. */
 };
 
 static inline bool field_is_leaf(const struct field *field)
@@ -66,23 +69,25 @@ const struct field *field_child(const struct field *parent, const char *name);
 /* Follows a dotted path through structs; NULL if it leads nowhere. */
 const struct field *field_at(const struct field *root, struct view path);
 size_t field_leaf_count(const struct field *field);
-/* Without children: "int64", "decimal(18,2)", "struct". */
+/* Appends the type without its children: "int64", "decimal(18,2)", "struct". */
 void buf_add_type_name(struct buf *out, const struct field *field);
-/* With them: "list<struct<a: int64, b: string not null>>". */
+/* Appends the whole type: "list<struct<a: int64, b: string not null>>". */
 void buf_add_type(struct buf *out, const struct field *field);
 
 /* A copy of the one field, which shares its children, for the caller to change. */
 struct field *field_clone(struct arena *arena, const struct field *field);
 /* A copy that shares nothing. */
 struct field *field_copy(struct arena *arena, const struct field *field);
-/* `parent` with `child` in place of the one of that name, or else at the end. */
+/* Returns `parent` with `child` replacing the child of the same name, or else appended. */
 const struct field *field_with_child(struct arena *arena, const struct field *parent,
                                      const struct field *child);
-/* `field` with a handle, counted on from `*last`, on everything that lacks one. */
+/* Returns `field` with a new handle for every field in it that lacks one. `*last` is the last
+ * handle that was given out, and is updated. */
 const struct field *field_with_handles(struct arena *arena, const struct field *field,
                                        uint32_t *last);
 
-/* Paths for messages, as "items[].price", grow on the way up: this puts a name or "[]" in front. */
+/* Puts a name or "[]" in front of `path`. Paths for messages, such as "items[].price", are built
+ * from the innermost field outwards as a recursion returns. */
 void path_prefix(char *path, size_t size, struct view step);
 
 /* The first place where two trees cannot be merged. */

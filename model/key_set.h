@@ -1,5 +1,5 @@
-/* Sets of the unique keys of rows, small enough to hold millions: a key is known by a digest of 120
- * bits, and has eight flags, which are the caller's. Digests are never stored. */
+/* Sets of rows' unique keys, compact enough to hold millions. A key is represented by a 120-bit
+ * digest, and has eight flag bits whose meaning is up to the caller. Digests are never stored. */
 #ifndef MODEL_KEY_SET_H
 #define MODEL_KEY_SET_H
 #include "model/row.h"
@@ -18,13 +18,13 @@ struct key_set {
     size_t capacity, count;
 };
 
-/* 0 if the key is absent. */
+/* Returns the key's flags, or 0 if the key is absent. */
 unsigned key_set_flags(const struct key_set *set, struct row_key key);
-/* Adds the key if it is absent, and sets some flags. Returns those that it had. */
+/* Adds the key if it is absent, and sets `flags` on it. Returns the flags that it had before. */
 unsigned key_set_mark(struct key_set *set, struct row_key key, unsigned flags);
 /* Clears flags of every key. */
 void key_set_clear(struct key_set *set, unsigned flags);
-/* Whether any key has just `flags` among those of `mask`. `flags` is not 0. */
+/* Whether any key's flags, masked with `mask`, equal `flags`. `flags` must not be 0. */
 bool key_set_has(const struct key_set *set, unsigned mask, unsigned flags);
 void key_set_release(struct key_set *set);
 #endif

@@ -1,5 +1,5 @@
-/* What a table can hold. The limits are BigQuery's. Lakes keep the one on leaves too, so that a
- * table can move between warehouses. */
+/* What a table can hold. The limits are BigQuery's. The limit on leaves applies to lake tables too,
+ * so that a table can move between warehouses. */
 #ifndef MODEL_LIMITS_H
 #define MODEL_LIMITS_H
 

@@ -9,8 +9,8 @@ struct column_metrics {
     int64_t value_count; /* Nulls and NaNs included. */
     int64_t null_count;
     int64_t nan_count; /* NaN is never a bound. */
-    /* Null cells where unknown. Long strings are shortened, the upper one raised to stay a bound.
-     */
+    /* The minimum and maximum, or null cells where unknown. Long strings are truncated, and a
+     * truncated maximum is rounded up so that it is still an upper bound. */
     struct cell lower, upper;
 };
 #endif

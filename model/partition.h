@@ -46,7 +46,8 @@ MUST_CHECK enum status partition_field_check(const struct partition_field *field
 MUST_CHECK enum status partition_spec_parse(struct arena *arena, const char *text,
                                             const struct field *columns, struct partition_spec *out,
                                             struct error *err);
-/* The same for the value of an option, which a failure names. Leaves `out` alone without one. */
+/* As partition_spec_parse, for the value of a command-line option. An error names the option.
+ * Leaves `out` unchanged if `text` is NULL. */
 MUST_CHECK enum status partition_option_parse(struct arena *arena, const char *option,
                                               const char *text, const struct field *columns,
                                               struct partition_spec *out, struct error *err);

@@ -18,7 +18,8 @@
 struct cell {
     uint32_t handle;
     /* The length of `bytes`, the number of cells within a struct or list, or CELL_NULL. For a
-     * decimal on its way to a table, its scale: a lake's column has the same, BigQuery's more. */
+     * decimal that is to be written, this is its scale. A lake table's column has that same scale,
+     * and a BigQuery column may have a larger one. */
     uint32_t size;
     union {
         int64_t integer;       /* Booleans, integers, dates, times and timestamps. */
@@ -28,7 +29,8 @@ struct cell {
     };
 };
 
-/* Where a row's event was read, and what its reader knows it by. */
+/* Where a row's event was read. `ticket` identifies the event to the pipeline if the warehouse
+ * rejects the row. */
 struct row_source {
     struct shard shard;
     uint32_t index; /* Among the events of its message. */
@@ -42,9 +44,10 @@ struct row {
     const struct field *columns;
     const struct cell *cells;
     size_t cell_count;
-    /* Bytes that can all be read, and that most strings lie in; or none. It speeds copying up. */
+    /* A readable range that contains most of the row's strings, or VIEW_NONE. A writer may read
+     * past the end of a string within this range, which makes copying faster. */
     struct view text;
-    struct row_source source; /* Set only for a warehouse that refuses rows. */
+    struct row_source source; /* Set only for a warehouse that can reject single rows. */
 };
 
 static inline bool cell_is_null(const struct cell *cell)

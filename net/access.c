@@ -41,7 +41,7 @@ void access_cache_free(struct access_cache *cache)
     free(cache);
 }
 
-/* It will go into a header, where a line break would start another. */
+/* Credentials go into an HTTP header, where a line break would start another header. */
 static bool is_printable(const struct buf *text)
 {
     for (size_t i = 0; i < text->len; i++)

@@ -1,4 +1,4 @@
-/* What a cloud lets a request in by, and a cache that renews it before it expires. */
+/* Cloud credentials (`struct access`), and a cache that renews them before they expire. */
 #ifndef NET_ACCESS_H
 #define NET_ACCESS_H
 #include "base/buf.h"
@@ -13,8 +13,8 @@ struct access {
 
 void access_release(struct access *access);
 
-/* Makes one attempt to fill `out`, which starts zeroed. It is called from any thread, but by one
- * at a time for each cache. */
+/* A credential provider. It makes one attempt to fill `out`, which starts zeroed. Any thread may
+ * call it, but each cache makes only one call at a time. */
 typedef enum status access_source(void *context, struct access *out, struct error *err);
 
 struct access_cache; /* Thread-safe. */
@@ -22,9 +22,11 @@ struct access_cache; /* Thread-safe. */
 /* Borrows `context`. Fetches nothing before the first use. */
 struct access_cache *access_cache_new(access_source *fetch, void *context);
 void access_cache_free(struct access_cache *cache); /* Accepts NULL. */
-/* Replaces `out` with a copy. If renewal fails, the old access serves until it expires. */
+/* Replaces `out` with a copy of the credentials. If renewing them fails, the old ones are used
+ * until they expire. */
 MUST_CHECK enum status access_get(struct access_cache *cache, struct access *out,
                                   struct error *err);
-/* A server has refused the access with this token, so the next one is fetched anew. */
+/* Reports that a server has rejected the credentials with this token, so that the next access_get
+ * fetches new ones. */
 void access_refused(struct access_cache *cache, struct view token);
 #endif

@@ -15,8 +15,9 @@ struct http_client {
     pthread_cond_t returned;
     VEC(CURL *) idle; /* Each handle holds its connections open. */
     int unborn;       /* Handles that may still be made. */
-    /* A stop signal has ended a request that got no answer. Those that follow, such as the deletion
-     * of a dropped window's files, would only wait as long again. */
+    /* Set once a stop signal has ended a request that got no response. Later requests, such as
+     * those that delete a dropped window's files, then fail at once instead of waiting as long
+     * again. */
     atomic_bool is_abandoned;
 };
 
@@ -167,7 +168,7 @@ static size_t receive(char *bytes, size_t size, size_t count, void *context)
     return size * count;
 }
 
-/* libcurl bounds each line, and this the number of them. */
+/* libcurl limits the length of each header line. This function limits their total. */
 static size_t receive_header(char *bytes, size_t size, size_t count, void *context)
 {
     struct buf *headers = context;
@@ -183,7 +184,7 @@ static enum status exchange(CURL *curl, const char *url, struct transfer *transf
 {
     const struct http_request *request = transfer->request;
     struct http_response *response = transfer->response;
-    /* Without this, libcurl waits for leave to send a large body. */
+    /* Without this, libcurl waits for "100 Continue" before it sends a large body. */
     struct curl_slist *headers = xcheck(curl_slist_append(NULL, "Expect:"));
     if (request->headers && same_origin(url, request->url))
         for (const char *const *header = request->headers; *header; header++)
@@ -263,7 +264,8 @@ enum status http_send(struct http_client *client, const char *method,
     struct transfer transfer = {client, request, response,
                                 .deadline = clock_monotonic() + request->timeout_micros};
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method);
-    curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L); /* It may be signed. */
+    /* The path may be signed, so libcurl must not normalise it. */
+    curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
     if (body.data) {
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body.data);
         curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.len);

@@ -14,10 +14,10 @@ struct http_request {
     const char *const *headers;
     int64_t timeout_micros; /* For everything, redirects included. */
     size_t max_bytes;
-    bool without_proxy;         /* Whatever the environment says. */
-    bool verbatim;              /* The answer's Content-Encoding is not undone. */
-    int64_t stall_micros;       /* Unless it is 0, the longest time in which nothing may move. */
-    struct buf *answer_headers; /* Unless it is NULL, gets them for http_header. */
+    bool without_proxy;         /* Ignore the environment's proxy variables. */
+    bool verbatim;              /* Do not decode the response's Content-Encoding. */
+    int64_t stall_micros;       /* Fail if no byte is transferred for this long. 0 for no limit. */
+    struct buf *answer_headers; /* If set, receives the response's headers, for http_header. */
 };
 
 /* Starts zeroed. The caller releases `body`. */
@@ -30,14 +30,15 @@ struct http_response {
 /* Requests beyond `max_connections` wait their turn. Never returns NULL. */
 struct http_client *http_client_new(int max_connections);
 void http_client_free(struct http_client *client); /* Accepts NULL. */
-/* Any answer is STATUS_OK, whatever its code. Without one, `err` has the cause but not the URL. */
+/* Any response is STATUS_OK, whatever its HTTP code. If no response arrives, `err` has the cause
+ * but not the URL. */
 MUST_CHECK enum status http_get(struct http_client *client, const struct http_request *request,
                                 struct http_response *response, struct error *err);
-/* The same, but a redirect is not followed: it is the answer. */
+/* As http_get, but a redirect is returned as the response instead of being followed. */
 MUST_CHECK enum status http_post(struct http_client *client, const struct http_request *request,
                                  struct view body, struct http_response *response,
                                  struct error *err);
-/* The same for any method. `body` is VIEW_NONE if the method takes none. */
+/* As http_post, for any method. `body` is VIEW_NONE if the method takes none. */
 MUST_CHECK enum status http_send(struct http_client *client, const char *method,
                                  const struct http_request *request, struct view body,
                                  struct http_response *response, struct error *err);
@@ -53,10 +54,10 @@ static inline bool http_code_is_transient(long code)
 bool is_http_url(const char *text);
 /* The URL as it may be shown: without credentials or a query, even if it is malformed. */
 void buf_add_public_url(struct buf *out, const char *url);
-/* For one step of a path, or one value of a query or a form. */
+/* Percent-encodes one segment of a path, or one value of a query or a form. */
 void buf_add_url_escaped(struct buf *out, struct view text);
-/* The same for a whole path, whose slashes stay. */
+/* Percent-encodes a whole path, and keeps its slashes. */
 void buf_add_url_path(struct buf *out, struct view path);
-/* For a value of a query or a form, where + stands for a space. */
+/* Decodes a value of a query or a form, where + stands for a space. */
 void buf_add_url_unescaped(struct buf *out, struct view text);
 #endif

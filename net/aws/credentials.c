@@ -34,7 +34,7 @@ static bool has_credentials(const struct profile *profile)
     return false;
 }
 
-/* Leaves aside the profile's role. */
+/* Ignores the profile's role. */
 static enum status from_own_keys(const struct profile *profile, struct access *out,
                                  struct error *err)
 {
@@ -57,7 +57,7 @@ static enum status from_own_keys(const struct profile *profile, struct access *o
 static enum status from_profile(struct arena *arena, const struct profile *profile, int depth,
                                 struct access *out, struct error *err);
 
-/* What lets a profile assume its role. */
+/* Gets the credentials with which a profile assumes its role. */
 static enum status from_source(struct arena *arena, const struct profile *profile, int depth,
                                struct access *out, struct error *err)
 {

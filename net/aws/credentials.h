@@ -4,8 +4,8 @@
 #include "base/arena.h"
 #include "net/access.h"
 
-/* An access_source that needs no context. It takes the first of: keys in the environment, a web
- * identity, the profile, the container's endpoint, the instance's. */
+/* An access_source that needs no context. It uses the first of these that is set up: keys in the
+ * environment, a web identity, the profile, the container's endpoint, the EC2 instance's role. */
 MUST_CHECK enum status aws_find_access(void *unused, struct access *out, struct error *err);
 /* From the environment or the profile; NULL if neither names one. */
 const char *aws_region(struct arena *arena);

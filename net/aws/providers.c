@@ -53,7 +53,7 @@ static enum status ask(struct talk *talk, const char *method, struct http_reques
     return may_pass ? STATUS_RETRY : STATUS_SETUP;
 }
 
-/* Of a server on this host or its link. */
+/* Sends a request to a metadata server, which is on this host or link-local. */
 static enum status ask_nearby(struct talk *talk, const char *method, const char *url,
                               const char *header, struct error *err)
 {
@@ -158,7 +158,8 @@ enum status aws_assume_role(const struct profile *profile, const struct aws_role
 
 enum status aws_ask_process(const char *command, struct access *out, struct error *err)
 {
-    char *script = xasprintf("exec </dev/null\n%s", command); /* Standard input may hold events. */
+    /* The command must not read Firn's standard input, which may hold events. */
+    char *script = xasprintf("exec </dev/null\n%s", command);
     FILE *output = popen(script, "re");
     free(script);
     if (!output)
@@ -235,7 +236,8 @@ enum status aws_ask_instance(struct access *out, struct error *err)
     const char *named = environment_get("AWS_EC2_METADATA_SERVICE_ENDPOINT");
     const char *base = named ? named : INSTANCE_URL, *header = NULL;
     base = arena_printf(arena, "%s%slatest", base, base[strlen(base) - 1] == '/' ? "" : "/");
-    /* No token comes if the service is old, or too many hops away; it may then serve without. */
+    /* An old service, or one that is too many hops away, gives no IMDSv2 token. It may then answer
+     * requests without one. */
     if (ask_nearby(&talk, "PUT", arena_printf(arena, "%s/api/token", base),
                    "x-aws-ec2-metadata-token-ttl-seconds: 60", err) == STATUS_OK)
         header = arena_printf(arena, "x-aws-ec2-metadata-token: %s", first_line(&talk));
@@ -249,6 +251,6 @@ enum status aws_ask_instance(struct access *out, struct error *err)
         status = take_json(&talk.response.body, out, err);
     if (status != STATUS_OK)
         error_prefix(err, "the instance's metadata service");
-    /* Silence most likely means that this is no EC2 instance. */
+    /* No answer most likely means that this is not an EC2 instance. */
     return talk_end(&talk, status == STATUS_RETRY && !header ? STATUS_SETUP : status);
 }

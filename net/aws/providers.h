@@ -1,4 +1,4 @@
-/* The ways to get temporary AWS credentials. Each makes one attempt to fill a zeroed `out`. */
+/* Providers of temporary AWS credentials. Each makes one attempt to fill a zeroed `out`. */
 #ifndef NET_AWS_PROVIDERS_H
 #define NET_AWS_PROVIDERS_H
 #include "net/access.h"
@@ -7,12 +7,12 @@
 struct aws_role {
     const char *arn;
     const char *session_name, *external_id, *duration_seconds; /* Or NULL. */
-    /* One of these proves the right to it. */
+    /* One of these authorizes assuming the role: a web identity token, or other credentials. */
     const char *token_file;
     const struct access *source;
 };
 
-/* `profile` may say where STS is. */
+/* `profile` may give the endpoint and the region of STS. */
 MUST_CHECK enum status aws_assume_role(const struct profile *profile, const struct aws_role *role,
                                        struct access *out, struct error *err);
 /* Runs a shell command, as a profile's `credential_process` gives it. */

@@ -35,7 +35,7 @@ static const char *in_hex(struct arena *arena, struct sha256 hash)
     return text;
 }
 
-/* Escaped in the one way that the server will arrive at too. */
+/* Returns the text in SigV4's canonical escaping, which the server computes too. */
 static const char *escaped_anew(struct arena *arena, struct view text)
 {
     struct buf plain = BUF_INIT, escaped = BUF_INIT;
@@ -114,7 +114,7 @@ const char *const *aws_sign(struct arena *arena, const struct aws_request *reque
     buf_printf(&text, "%s\n%s", request->method, path.len ? "" : "/");
     if (!strcmp(request->service, "s3"))
         buf_add_view(&text, path);
-    else /* The others escape it a second time. */
+    else /* Services other than S3 escape the path a second time. */
         buf_add_url_path(&text, path);
     buf_add_char(&text, '\n');
     add_query(arena, &text, query);

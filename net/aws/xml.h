@@ -1,5 +1,6 @@
-/* AWS's XML answers, as the tree that base/json_doc.h navigates: an element is a member, with its
- * name for a key. One without children is a string. Attributes are dropped. */
+/* Parses AWS's XML responses into the tree of base/json_doc.h. Each element becomes a member whose
+ * key is the element's name. An element without children becomes a string. Attributes are
+ * dropped. */
 #ifndef NET_AWS_XML_H
 #define NET_AWS_XML_H
 #include "base/json_doc.h"
@@ -8,6 +9,7 @@
 const struct node *xml_parse(struct arena *arena, struct view text);
 /* The text of a child element; "" if there is none. */
 const char *xml_text(const struct node *element, const char *name);
-/* Describes a refusal by its <Error>, if it has one, and returns the code in that or "". */
+/* Describes an error response in `err`, using its <Error> element if it has one. Returns that
+ * element's code, or "". */
 const char *xml_explain(const struct node *document, struct error *err);
 #endif

@@ -30,7 +30,7 @@ static char *gcloud_path(void)
 static enum status take_account(struct credentials *credentials, const char *text,
                                 struct error *err)
 {
-    json_error_t problem; /* Its text would quote the secret. */
+    json_error_t problem; /* Never shown, because its text would quote the secret. */
     credentials->account = json_loads(text, 0, &problem);
     if (!credentials->account)
         return fail(err, STATUS_USAGE, "line %d is not valid JSON", problem.line);

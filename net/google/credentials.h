@@ -6,8 +6,8 @@
 
 struct credentials;
 
-/* Takes the first of: `json`, unless it is NULL; the file that GOOGLE_APPLICATION_CREDENTIALS
- * names; gcloud's file; the metadata server. Contacts nobody. */
+/* Uses the first of: `json`, unless it is NULL; the file that GOOGLE_APPLICATION_CREDENTIALS names;
+ * gcloud's file; the metadata server. Makes no network request. */
 MUST_CHECK enum status credentials_open(const char *json, const char *scope,
                                         struct credentials **out, struct error *err);
 void credentials_free(struct credentials *credentials); /* Accepts NULL. */
@@ -17,7 +17,7 @@ MUST_CHECK enum status credentials_fetch(void *context, struct access *out, stru
 /* Replaces `token` with one to send as "authorization: Bearer TOKEN". Makes one attempt. */
 MUST_CHECK enum status credentials_token(struct credentials *credentials, struct buf *token,
                                          struct error *err);
-/* A server has refused `token`, so the next one is fetched anew. */
+/* Reports that a server has rejected `token`, so that the next call fetches a new one. */
 void credentials_refused(struct credentials *credentials, struct view token);
 /* To send as "x-goog-user-project", or NULL. */
 const char *credentials_quota_project(const struct credentials *credentials);

@@ -26,7 +26,7 @@ static const char *member_or(const json_t *object, const char *key, const char *
     return *member_text(object, key) ? member_text(object, key) : otherwise;
 }
 
-/* It will go into a header. */
+/* Whether the token is safe to put into an HTTP header. */
 static bool is_token(const char *text)
 {
     size_t len = 0;
@@ -206,7 +206,7 @@ static enum status from_metadata(const struct request *request, struct error *er
     return status;
 }
 
-/* Exchanges the grant for one of a service account. */
+/* Exchanges the access token for a token of a service account. */
 static enum status impersonate(const struct request *request, const char *url, struct error *err)
 {
     char *body = json_take_text(json_pack("{s[s] sO*}", "scope", request->scope, "delegates",

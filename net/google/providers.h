@@ -1,4 +1,4 @@
-/* The ways to get an access token from Google, one for each type of credentials. */
+/* Providers of Google access tokens, one for each type of credentials. */
 #ifndef NET_GOOGLE_PROVIDERS_H
 #define NET_GOOGLE_PROVIDERS_H
 #include "net/http.h"
