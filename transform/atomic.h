@@ -24,7 +24,8 @@ enum {
 
 struct atomic {
     const char *name;
-    enum type type; /* TYPE_JSON for the three that hold self-describing data and are no columns. */
+    /* TYPE_JSON for contexts, unstruct_event and derived_contexts, which are not columns. */
+    enum type type;
     bool required;
     /* The most characters that the schemas of failed events allow. Loading has no such limit. */
     size_t max_length;

@@ -16,7 +16,8 @@ struct cells {
 
 struct builder {
     struct cells cells;
-    struct arena scratch; /* For the values that are not in the input as they are stored. */
+    /* For values that cannot point into the input, such as unescaped strings. */
+    struct arena scratch;
 };
 
 static inline void builder_add_text(struct builder *builder, uint32_t handle, struct view text)
@@ -29,7 +30,7 @@ static inline void builder_add_integer(struct builder *builder, uint32_t handle,
     vec_push(&builder->cells, (struct cell){handle, .integer = value});
 }
 
-/* Returns what builder_close takes, once the contents of the struct or list are added. */
+/* Starts a struct or list. Add its contents, and then pass the result to builder_close. */
 static inline size_t builder_open(struct builder *builder, uint32_t handle)
 {
     builder_add_integer(builder, handle, 0);
@@ -41,7 +42,8 @@ static inline void builder_close(struct builder *builder, size_t contents)
     builder->cells.items[contents - 1].size = (uint32_t)(builder->cells.count - contents);
 }
 
-/* A plain column may be a BIGNUMERIC, which has twice the digits on each side of the point. */
+/* The decimal type to parse a column's values as. An atomic column may be a BIGNUMERIC, which has
+ * too many digits for an int128, so its type is narrowed on both sides of the point. */
 static inline struct decimal_type decimal_within_int128(const struct field *field)
 {
     if (likely(field->precision <= DECIMAL_MAX_PRECISION))
@@ -62,8 +64,9 @@ static inline bool builder_add_decimal(struct builder *builder, uint32_t handle,
     return true;
 }
 
-/* Adds a number, date or timestamp from its text. False, with nothing added, if it does not fit.
- * `type` is that of `field`, which is seldom in the cache, and which only a decimal needs. */
+/* Adds a number, date or timestamp from its text. Returns false, with nothing added, if it does not
+ * fit. `type` is `field->type`. It is passed separately because `field` is seldom in the CPU cache,
+ * and only a decimal needs to read it. */
 static ALWAYS_INLINE bool builder_add_parsed(struct builder *builder, uint32_t handle,
                                              enum type type, const struct field *field,
                                              struct view text, enum time_syntax syntax)

@@ -5,7 +5,7 @@
 
 enum data_time {
     DATA_TIME_READ,
-    DATA_TIME_AMBIGUOUS, /* The digits look like a date, but are no whole YYYYMMDD[hhmm[ss]]. */
+    DATA_TIME_AMBIGUOUS, /* It looks like a date, but is not a full YYYYMMDD[hhmm[ss]]. */
     DATA_TIME_UNREADABLE,
 };
 

@@ -106,7 +106,7 @@ enum status defaults_fill(struct envelope *envelope, const struct defaults *defa
 
 bool is_unenriched(const struct envelope *envelope)
 {
-    /* A failed one comes back as enriched JSON. */
+    /* An unenriched event that failed is loaded again as enriched JSON. */
     return envelope->form == FORM_SELF_DESCRIBING ||
            view_starts(envelope->fields[ATOMIC_V_ETL], VIEW(SIGNATURE));
 }

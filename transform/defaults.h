@@ -8,13 +8,14 @@ struct defaults {
     const char *id_field, *time_field; /* Dotted paths into the data, or NULL. */
     struct view id;
     int64_t time;
-    bool needs_own_id, needs_own_time; /* Those two may not be used. */
+    /* If set, the event fails instead of getting the default `id` or `time`. */
+    bool needs_own_id, needs_own_time;
 };
 
 /* The text that it adds lies in `scratch`, in the event, or in `defaults->id`. */
 MUST_CHECK enum status defaults_fill(struct envelope *envelope, const struct defaults *defaults,
                                      const struct text_index *index, struct arena *scratch,
                                      struct lacks *lacks, struct failure *failure);
-/* Whether it was Firn, not an enrichment process, that made the envelope. */
+/* Whether Firn, and not an enrichment process, filled in the event's enriched fields. */
 bool is_unenriched(const struct envelope *envelope);
 #endif

@@ -15,7 +15,7 @@ struct reading {
     enum pass pass;
     struct lexer lexer;
     bool validating;
-    bool invalid;   /* The latest data that failed did fit its column. */
+    bool invalid;   /* The latest data that failed fitted its column, but was not valid. */
     bool scattered; /* One column has several lists. */
 };
 
@@ -70,7 +70,7 @@ static ALWAYS_INLINE void close_described(struct lexer *lexer, struct described 
     if (described.end)
         lexer->at = MIN(described.end, lexer->end);
     else if (lex_next(lexer, '}'))
-        lex_fail(lexer, "more members follow"); /* The careful pass will see to them. */
+        lex_fail(lexer, "more members follow"); /* The careful pass handles further members. */
 }
 
 /* Entities of one column that follow each other share a list. */
@@ -92,7 +92,8 @@ static bool is_valid(struct reading *reading, const struct plan *plan, const str
     return !reading->invalid;
 }
 
-/* Casts the data by one plan. If it does not fit or is not valid, all is as it was. */
+/* Casts the data by one plan. If the data does not fit or is not valid, the row is left as it
+ * was. */
 static bool try_plan(struct reading *reading, struct known_schema *schema, enum role role)
 {
     struct entities *entities = reading->entities;

@@ -1,4 +1,5 @@
-/* The self-describing data of an event: out of its wrappers, and into its columns. */
+/* Unwraps the self-describing data of an event (its unstruct_event and its entities), and casts it
+ * into its columns. */
 #ifndef TRANSFORM_ENTITIES_H
 #define TRANSFORM_ENTITIES_H
 #include "schemas/validation/validator.h"
@@ -8,7 +9,7 @@
 #define CONTEXTS_WRAPPER "iglu:com.snowplowanalytics.snowplow/contexts/jsonschema/1-"
 #define EVENT_WRAPPER "iglu:com.snowplowanalytics.snowplow/unstruct_event/jsonschema/1-"
 
-/* One piece of data in the row. */
+/* One self-describing event or entity in the row. */
 struct use {
     struct known_schema *schema;
     struct drops drops;

@@ -22,7 +22,8 @@ struct envelope {
     size_t lone_surrogates;
 };
 
-/* `fixed_schema`, unless it is VIEW_NONE, is the schema of JSON that has no envelope of its own. */
+/* `fixed_schema` is the value of --schema, or VIEW_NONE. With it, a JSON object is the event's data
+ * alone. */
 MUST_CHECK enum status envelope_read(struct envelope *out, const struct text_index *index,
                                      struct view fixed_schema, struct arena *scratch,
                                      struct failure *failure);

@@ -11,8 +11,9 @@ struct origin {
     int32_t partition;  /* NO_PARTITION in a file. */
     uint32_t index;     /* Among the events that begin at this position, from 0. */
     int64_t time;       /* The Kafka message's, or 0. */
-    uint64_t load_id;   /* Tells two loads of one path apart, but not a retry; or 0. */
-    uint64_t tag;       /* For whoever submits the event to know it by. */
+    /* Differs between two loads of one path, but is the same for a retry. Or 0. */
+    uint64_t load_id;
+    uint64_t tag; /* An opaque value for the code that submits the event. */
 };
 
 /* Which of --id-field and --time-field were given, but found no value in an event. */
@@ -22,7 +23,8 @@ struct lacks {
 
 struct event {
     struct view bytes;
-    size_t full_len; /* More than `bytes.len` if the event was too large, and that is its start. */
+    /* If the event was too large, this exceeds `bytes.len`, and `bytes` is only its start. */
+    size_t full_len;
     struct origin origin;
     const char *damage; /* Why the source could not read it, or NULL. */
 };

@@ -7,7 +7,7 @@
 enum failure_kind {
     FAILURE_FIELD_COUNT,
     FAILURE_FIELD,      /* One of the enriched fields is unreadable. */
-    FAILURE_UNREADABLE, /* The event as a whole is. */
+    FAILURE_UNREADABLE, /* The event as a whole is unreadable. */
     FAILURE_SCHEMA,     /* A schema is missing or unusable, or the data does not fit it. */
     FAILURE_REFUSED,    /* The table has no room for it. */
     FAILURE_TOO_LARGE,
@@ -15,13 +15,13 @@ enum failure_kind {
 
 struct failure {
     enum failure_kind kind;
-    /* Free of the event's values and of positions, so that failures can be grouped by it. It also
-     * describes the faults that stop the loader. */
+    /* Holds none of the event's values and no position, so that failures can be grouped by it. It
+     * also describes the faults that stop the loader. */
     struct error cause;
     size_t field_count;     /* For FAILURE_FIELD_COUNT. */
     int field;              /* For FAILURE_FIELD. */
     struct view schema;     /* For FAILURE_SCHEMA. */
-    bool schema_is_missing; /* Then too. */
+    bool schema_is_missing; /* For FAILURE_SCHEMA. */
     const char *problem_at; /* Where the event's JSON breaks, or NULL. */
 };
 

@@ -1,18 +1,20 @@
-/* The plain fields of an event, cast to the types that the table has for them. */
+/* Casts an event's plain fields to the types that the table has for them. The plain (or atomic)
+ * fields are all enriched fields except the three that hold self-describing JSON. */
 #ifndef TRANSFORM_PLAIN_H
 #define TRANSFORM_PLAIN_H
 #include "model/dialect.h"
 #include "transform/envelope.h"
 
-/* The root struct `table` as rows need it: missing plain columns are added, and any column that
- * an event may leave empty is nullable. Fails if a plain column's type cannot take its values. */
+/* Returns the root struct `table`, changed so that it can take every row: missing plain columns are
+ * added, and any column that an event may leave empty is made nullable. Fails if a plain column's
+ * type cannot hold its values. */
 MUST_CHECK enum status plain_complete(struct arena *arena, const struct dialect *dialect,
                                       const struct field *table, const struct field **out,
                                       struct error *err);
 
 struct plain_columns {
     const struct field *fields[ATOMIC_COUNT]; /* NULL for the three JSON fields. */
-    uint32_t string_handles[ATOMIC_COUNT];    /* 0 for the others. Quicker to reach. */
+    uint32_t string_handles[ATOMIC_COUNT]; /* For fast access. 0 unless the column is a string. */
     const struct field *load_tstamp;
 };
 

@@ -1,4 +1,5 @@
-/* One thread's plans, by the URIs that events spell, so that a known schema costs no lock. */
+/* One thread's cache of plans, keyed by the schema URI as events write it, so that a known schema
+ * needs no lock. */
 #ifndef TRANSFORM_PLAN_CACHE_H
 #define TRANSFORM_PLAN_CACHE_H
 #include "base/map.h"
@@ -6,7 +7,7 @@
 
 struct known_schema {
     const struct plan *plan;
-    uint64_t age; /* Of the cache, when the planner was last asked. */
+    uint64_t age; /* The cache's age when the planner was last asked. */
     struct view uri;
 };
 
@@ -19,7 +20,7 @@ struct plan_cache {
     int64_t aged_at;
 };
 
-/* Between events: lets the plans go stale, so that edits to schemas are noticed. */
+/* Call it between events. It ages the cached plans, so that edits to schemas are noticed. */
 void plan_cache_tick(struct plan_cache *cache);
 void plan_cache_release(struct plan_cache *cache);
 /* As planner_find. A `uri` that is no schema key is STATUS_BAD_EVENT. */

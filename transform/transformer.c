@@ -157,7 +157,8 @@ static enum status read_envelope(struct transformer *transformer, const struct e
     enum status status = unwrap(transformer, event->bytes, out);
     if (status == STATUS_OK && transformer->envelope.form == FORM_SELF_DESCRIBING)
         return fill_defaults(transformer, event, out);
-    /* The paths do not apply to an enriched event. A reloaded one has had them applied. */
+    /* --id-field and --time-field do not apply to an enriched event. For a reloaded event they were
+     * applied the first time. */
     if (!transformer->is_reloaded)
         out->lacks = (struct lacks){transformer->rules->id_field, transformer->rules->time_field};
     return status;
@@ -173,7 +174,8 @@ static enum status build_row(struct transformer *transformer, const struct event
     if (status != STATUS_OK)
         return status;
 
-    /* First, since most tables are partitioned by it, and writers search from the start. */
+    /* load_tstamp comes first, since most tables are partitioned by it, and writers search a row
+     * from the start. */
     builder_add_integer(builder, transformer->plain.load_tstamp->handle, transformer->load_time);
     status = plain_cast(&transformer->plain, envelope, builder, failure);
     if (status != STATUS_OK)

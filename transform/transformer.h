@@ -12,12 +12,13 @@ struct transform_rules {
     enum validation validation;
     bool exit_on_missing_schema;
     size_t max_event_bytes;
-    /* For a replay, an event fails if Firn would have to make up its id or its collector_tstamp, or
-     * if it lacks the field that places it in time. That is 0 for none. */
+    /* For replays. With `needs_own_id` or `needs_own_time`, an event fails if Firn would have to
+     * generate its id or its collector_tstamp. `placing_field` is the number of the replay's time
+     * column, or 0 for none. An event that lacks that field fails. */
     bool needs_own_id, needs_own_time;
     int placing_field;
-    /* It also fails if there are such fields, the rest of its unique key, and it has none of them.
-     */
+    /* The fields of the replay's unique key other than the time column. If there are any, an event
+     * that has none of them fails. */
     const int *naming_fields;
     size_t naming_count;
 };
@@ -31,36 +32,39 @@ static inline bool lacks_naming_fields(const struct transform_rules *rules,
     return rules->naming_count;
 }
 
-/* Told of the keys in a loaded event that no field takes. `schema` is "event" for its envelope. */
+/* Called for the keys of a loaded event that no field holds. `schema` is "event" for keys of the
+ * envelope. */
 typedef void drop_listener(void *context, struct view schema, size_t count, struct view example);
 
 /* What became of an event. It points into the event and the transformer, until its next call. */
 struct outcome {
     struct row row;             /* On STATUS_OK. */
-    int64_t collector_time;     /* Then too; 0 if the table does not keep it as a time. */
+    int64_t collector_time;     /* On STATUS_OK. 0 if the table's column is not a timestamp. */
     struct view failed_event;   /* On STATUS_BAD_EVENT. */
-    const char *cause;          /* Then too; the same for events that fail alike. */
-    struct view missing_schema; /* Then too, if the cause is that no registry has it. */
-    struct view mark;           /* If it was a failed event of Firn's: where it first came from. */
-    bool repaired;              /* It had invalid UTF-8 or lone surrogates. */
+    const char *cause;          /* On STATUS_BAD_EVENT. The same text for events that fail alike. */
+    struct view missing_schema; /* On STATUS_BAD_EVENT, if no registry has the schema. */
+    struct view mark; /* For a reloaded failed event of Firn's: where it first came from. */
+    bool repaired;    /* It had invalid UTF-8 or lone surrogates. */
     struct lacks lacks;
 };
 
 struct transformer;
 
-/* Borrows its arguments. The planner's columns come from plain_complete. Without a planner, it can
- * only glance. */
+/* Borrows its arguments. The planner's columns come from plain_complete. If `planner` is NULL, only
+ * transformer_peek may be used. */
 struct transformer *transformer_new(struct planner *planner, const struct transform_rules *rules,
                                     drop_listener *on_drop, void *context);
 void transformer_free(struct transformer *transformer); /* Accepts NULL. */
-/* Before each run of events: sets their load_tstamp. */
+/* Sets the load_tstamp of the events that follow. */
 void transformer_begin(struct transformer *transformer, int64_t load_time);
-/* Any status but those two stops the loader, with nothing made of the event. */
+/* Returns STATUS_OK for a row, and STATUS_BAD_EVENT for a failed event. Any other status stops the
+ * loader, and the event has produced neither. */
 MUST_CHECK enum status transformer_run(struct transformer *transformer, const struct event *event,
                                        struct outcome *out, struct error *err);
 
-/* The text of at least the first `count` enriched fields, for much less than a run costs; or NULL
- * if the event is unreadable. Nothing is made up, and little is checked. Valid as an outcome is. */
+/* Returns the text of at least the first `count` enriched fields, or NULL if the event is
+ * unreadable. This is much cheaper than transformer_run: it fills in no defaults, and checks
+ * little. The result is valid until the transformer's next call. */
 const struct view *transformer_peek(struct transformer *transformer, const struct event *event,
                                     size_t count);
 
@@ -71,7 +75,7 @@ struct row_rejection {
     size_t size, size_limit; /* Not 0 for a size violation. */
 };
 
-/* Makes a failed event of one that transformer_run has made a row of. */
+/* Makes a failed event for an event whose row, from transformer_run, the table has rejected. */
 void transformer_refuse(struct transformer *transformer, const struct event *event,
                         const struct row_rejection *rejection, struct outcome *out);
 #endif

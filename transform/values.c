@@ -30,14 +30,14 @@ static void drop_key(struct caster *caster, struct view name)
     caster->drops.example = name;
 }
 
-/* Null is no value, unless a required field can hold it as JSON text. */
+/* A JSON null counts as a missing value, unless a required field can hold it as JSON text. */
 static ALWAYS_INLINE bool take_null(struct lexer *lexer, const struct cast *cast)
 {
     return lex_peek(lexer) == 'n' && !(cast->required && cast->takes_anything) &&
            lex_take_text(lexer, VIEW("null"));
 }
 
-/* With the commonest cases, a string and a short integer, taken first and without a call. */
+/* Handles the commonest cases, a string and a short integer, first and inline. */
 static ALWAYS_INLINE bool cast_peeked(struct caster *caster, struct lexer *lexer,
                                       const struct cast *cast, char first)
 {

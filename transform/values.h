@@ -1,8 +1,8 @@
 /* Casts the JSON data of one event or entity into cells, straight from the lexer.
  *
- * There are two ways through an object. The quick one reads each member as it comes, and gives up
+ * There are two ways to read an object. The quick pass casts each member as it comes, and gives up
  * on anything unusual: a repeated key, two keys for one field, a value that does not fit. The
- * careful one first finds all members and then chooses among them, and its verdict is final. */
+ * careful pass first finds all members and then chooses among them. Its result is final. */
 #ifndef TRANSFORM_VALUES_H
 #define TRANSFORM_VALUES_H
 #include "base/json_lexer.h"
@@ -36,8 +36,9 @@ struct caster {
 
     VEC(struct member) members; /* A stack, for the objects that are being read with care. */
     struct buf text;
-    /* Writers keep to their order of members. For each struct and key, by its address, this has the
-     * index of the key that came next the last time. It is only a guess, so they may collide. */
+    /* Predicts the next key, since a tracker writes an object's members in the same order each
+     * time. Indexed by a hash of the address of a struct or key, it holds the index of the key that
+     * followed last time. It is only a guess, so collisions are harmless. */
     uint8_t next_keys[1 << 15];
 };
 

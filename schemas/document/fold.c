@@ -9,7 +9,7 @@ static bool admits(const struct outline *outline, unsigned types)
     return !outline->typed || (outline->types & types);
 }
 
-/* NARROW keeps those that both have; WIDEN keeps all. */
+/* NARROW keeps the enum values that both sides have. WIDEN keeps all of them. */
 static void combine_constants(struct workspace *work, const struct outline *a,
                               const struct outline *b, enum combination how, struct outline *out)
 {
@@ -85,7 +85,8 @@ static void narrow_extras(struct workspace *work, const struct outline *a, const
     out->extra = narrow(work, a->extra, b->extra);
 }
 
-/* Admits what both do. Neither has alternatives; either may be NULL. */
+/* Returns an outline that admits the values that both admit. Neither has alternatives, and either
+ * may be NULL. */
 static const struct outline *narrow(struct workspace *work, const struct outline *a,
                                     const struct outline *b)
 {
@@ -112,8 +113,8 @@ static const struct outline *narrow(struct workspace *work, const struct outline
     return out;
 }
 
-/* Keywords for a type count only on the sides that admit the type. This is the side to copy them
- * from, or NULL if both admit it and they must be combined. */
+/* The keywords for a type count only on a side that admits the type. Returns the side to copy them
+ * from, or NULL if both sides admit the type and their keywords must be combined. */
 static const struct outline *sole_side(const struct outline *a, const struct outline *b,
                                        unsigned types)
 {
@@ -206,8 +207,9 @@ static bool defines_properties(struct workspace *work, const struct outline *out
     return false;
 }
 
-/* A column has no room for keys that the schema does not name, so with `closing` an object that
- * names some forbids the rest. That lets a property of one alternative keep its type. */
+/* A column cannot hold keys that the schema does not name. So with `closing`, an object that names
+ * some properties is treated as forbidding all others. That lets a property of one alternative keep
+ * its type. */
 static const struct outline *fold(struct workspace *work, const struct outline *outline,
                                   bool closing)
 {

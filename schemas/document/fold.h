@@ -6,9 +6,9 @@
 
 extern const struct outline outline_anything;
 
-/* Admits what either does. */
+/* Returns an outline that admits every value that `a` or `b` admits. */
 const struct outline *outline_widen(struct workspace *work, const struct outline *a,
                                     const struct outline *b);
-/* Has no alternatives, at any depth. */
+/* Returns an outline without oneOf or anyOf, at any depth. */
 const struct outline *outline_fold(struct workspace *work, const struct outline *outline);
 #endif

@@ -27,7 +27,7 @@ enum extras { EXTRAS_UNSTATED, EXTRAS_ALLOWED, EXTRAS_FORBIDDEN, EXTRAS_TYPED };
 /* A key that `properties` or `required` names. */
 struct property {
     struct view key;
-    const struct outline *outline; /* NULL if only `required` does. */
+    const struct outline *outline; /* NULL if only `required` names the key. */
     bool required;
 };
 
@@ -43,7 +43,7 @@ struct outline {
 
     enum string_format format;
     const struct number *minimum, *maximum, *multiple_of;
-    bool fractional; /* Whether multipleOf is, or was before folding. */
+    bool fractional; /* Whether multipleOf is fractional, or was before folding. */
     const struct outline *items;
 
     const struct property *properties; /* In the order of their keys. */
@@ -52,8 +52,8 @@ struct outline {
     const struct outline *extra; /* For EXTRAS_TYPED. */
 };
 
-/* Folding can multiply a schema's size, so all work on outlines draws on one allowance of memory.
- * Once that is spent, results are meaningless and every recursion ends. */
+/* Folding can multiply a schema's size, so all work on outlines shares one memory budget. Once the
+ * budget is spent, every recursion ends early, and the results must be discarded. */
 struct workspace {
     struct arena arena;
     size_t spent;
@@ -80,7 +80,7 @@ MUST_CHECK enum status outline_read(struct workspace *work, const struct doc *do
                                     struct error *err);
 /* A keyword that is null counts as not stated. */
 const struct node *stated_keyword(const struct node *schema, const char *name);
-/* The ADMITS_ bit, or 0. */
+/* Returns the ADMITS_ bit for a type's name, or 0 for an unknown name. */
 unsigned type_named(const struct node *name);
 /* The value of a number's node. */
 struct number constant_number(const struct node *constant);

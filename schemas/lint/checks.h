@@ -50,7 +50,7 @@
     X(IGNORED_KEYWORD, "ignoredKeyword", WARNING, "A keyword that gives no field or type")         \
     X(TABLE_CONFLICT, "tableConflict", ERROR, "A version that does not fit the live table")
 
-/* Those of evolution.h. */
+/* The checks in evolution.c. */
 
 #define EVOLUTION_CHECKS(X)                                                                        \
     X(RECOVERY_COLUMN, "recoveryColumn", ERROR, "A version whose events go to a recovery column")  \

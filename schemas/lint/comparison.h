@@ -1,5 +1,5 @@
-/* What the two halves of narrowing.h share: narrowing.c pairs schemas up, and tightening.c compares
- * the keywords of a pair. */
+/* Internal to narrowing.h. narrowing.c pairs each subschema of the older version with one of the
+ * newer, and tightening.c compares the keywords of a pair. */
 #ifndef SCHEMAS_LINT_COMPARISON_H
 #define SCHEMAS_LINT_COMPARISON_H
 #include "schemas/lint/narrowing.h"
@@ -18,16 +18,17 @@ struct comparison {
 /* Two schemas for the same place in the data. */
 struct schema_pair {
     const struct rule *older, *newer;
-    unsigned types; /* Only values of these are in question. */
-    bool certain;   /* All data that the older document accepts has such a value there. */
+    unsigned types; /* Only values of these types are compared. */
+    /* Every instance that is valid under the older version has such a value at this place. */
+    bool certain;
     const struct schema_pair *parent;
     struct view step; /* From the parent: a key, "[]", or VIEW_NONE for the same place. */
 };
 
-/* The message goes on from the pair's path. */
+/* Records a narrowing. Its message is the pair's path followed by the formatted text. */
 void narrowed(struct comparison *comparison, const struct schema_pair *pair,
               const struct node *keyword, bool total, const char *format, ...) PRINTF_LIKE(5);
 void compare_pair(struct comparison *comparison, struct schema_pair pair);
-/* All but allOf, anyOf, oneOf and not. Neither schema is a `$ref`. */
+/* Compares all keywords except allOf, anyOf, oneOf and not. Neither schema is a `$ref`. */
 void compare_keywords(struct comparison *comparison, const struct schema_pair *pair);
 #endif

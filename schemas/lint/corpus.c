@@ -28,7 +28,8 @@ bool corpus_wants(struct corpus *corpus, const struct schema_copy *copy)
         known->selected |= copy->selected;
         return false;
     }
-    /* A name such as 1.0.1 gets a finding, since its author takes it for published. */
+    /* A file with a name such as 1.0.1 gets a finding, since its author believes that it is
+     * published. */
     return !is_ignored(copy) || is_among_versions(copy);
 }
 

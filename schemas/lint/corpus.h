@@ -15,22 +15,26 @@ struct corpus {
 
 /* Where a file was found. */
 struct schema_copy {
-    const char *path;     /* As it is shown. */
-    const char *place;    /* Absolute, so that no file is added twice. */
-    const char *relative; /* To the folder that was searched; NULL if the file itself was named. */
+    const char *path;  /* As it is shown. */
+    const char *place; /* Absolute, so that no file is added twice. */
+    /* Relative to the folder that was searched; NULL if the user named the file itself. */
+    const char *relative;
     bool selected;
 };
 
-/* Whether the file is worth reading. If it is known already, it may now become selected. */
+/* Whether the file should be read and added. If the corpus already has the file, this may mark it
+ * as selected. */
 bool corpus_wants(struct corpus *corpus, const struct schema_copy *copy);
-/* Copies a file that is wanted, unless its text shows that it is no schema. Returns it, or NULL. */
+/* Copies in a file that corpus_wants accepted, and returns it. Returns NULL, and adds nothing, if
+ * the text shows that the file is not a schema. */
 struct schema_file *corpus_add(struct corpus *corpus, const struct schema_copy *copy,
                                struct view text);
 /* Call it after the last file is added, and before the functions below. */
 void corpus_index(struct corpus *corpus);
 /* NULL if no file has the key. */
 const struct schema_file *corpus_find(const struct corpus *corpus, const struct schema_key *key);
-/* The run of the index that has `key`'s siblings. Unlike lint_evolution's, they may not be JSON. */
+/* Returns the part of the index with all versions of `key`'s schema. Unlike the siblings that
+ * lint_evolution takes, these may include files that are not valid JSON. */
 struct siblings corpus_siblings(const struct corpus *corpus, const struct schema_key *key);
 /* A resolver that serves the corpus, and borrows it. */
 struct resolver *corpus_resolver(const struct corpus *corpus);

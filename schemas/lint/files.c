@@ -27,7 +27,8 @@ static bool check_meta_schema(struct lint *lint, const struct schema_file *file)
     struct violations violations = {0};
     meta_check(&file->doc, &violations);
     VEC_EACH (violation, &violations)
-        if (!strstr(violation->message, "'$schema'")) /* That is schemaUri. */
+        /* The check schemaUri reports a wrong `$schema`. */
+        if (!strstr(violation->message, "'$schema'"))
             lint_report_at(lint, CHECK_META_SCHEMA, file, violation->offset, violation->message);
     bool sound = !violations.count;
     violations_release(&violations);

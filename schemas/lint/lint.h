@@ -26,14 +26,15 @@ extern const struct check_info check_table[CHECK_COUNT];
 
 struct schema_file {
     const char *path;
-    const char *short_path; /* The same in any copy of its folder. */
+    const char *short_path; /* A path that stays the same if its folder is copied. */
     struct doc doc;         /* Its root is NULL if it is not JSON. */
-    struct schema_key key;  /* What the loader finds it by: its path, or else its `self`. */
+    struct schema_key key;  /* The key that the loader uses: from the path, or else from `self`. */
     bool has_key;
     bool key_from_path;
     bool among_versions; /* It is named like a version, in a folder "jsonschema". */
     bool ignored;        /* The loader does not read a file of this name. */
-    bool selected;       /* Others are only consulted, and findings in them are dropped. */
+    /* It is being linted. Other files are read only for context, and get no findings. */
+    bool selected;
 };
 
 struct finding {
@@ -52,8 +53,8 @@ struct lint {
     struct families *families;
     VEC(struct finding) findings;
 
-    const struct schema_file *last_file; /* Of a finding. */
-    size_t counts[CHECK_COUNT];          /* In that file. */
+    const struct schema_file *last_file; /* The file of the latest finding. */
+    size_t counts[CHECK_COUNT];          /* The findings of each check in that file. */
     struct finding dropped;
 };
 
@@ -62,13 +63,13 @@ struct lint {
 struct finding *lint_report(struct lint *lint, enum check check, const struct schema_file *file,
                             const struct node *node, const char *format, ...) PRINTF_LIKE(5);
 
-/* The same, at the value that begins at `offset`. */
+/* As lint_report, at the value that begins at `offset`. */
 struct finding *lint_report_at(struct lint *lint, enum check check, const struct schema_file *file,
                                size_t offset, const char *message);
 void lint_release(struct lint *lint);
 
-/* The versions of one schema, of every model, in numeric order. Each is JSON and has its own key,
- * but may be any JSON. */
+/* The versions of one schema, of every model, in numeric order. Each has a distinct key and is
+ * valid JSON, but need not be a valid schema. */
 struct siblings {
     const struct schema_file *const *items;
     size_t count;

@@ -130,7 +130,7 @@ static void compare_alternatives(struct comparison *comparison, struct schema_pa
     }
 }
 
-/* What a recursive schema comes back to has been seen to already. */
+/* Whether a recursive schema has come back to a pair that is already being compared. */
 static bool recurs(const struct schema_pair *pair)
 {
     bool descended = pair->step.data;

@@ -1,6 +1,6 @@
-/* Where a schema rejects data that another accepts. It goes keyword by keyword, so it may take a
- * schema that is only rewritten for a narrower one. A property that is new to an open object is not
- * counted: that is how schemas grow. */
+/* Finds where a newer schema rejects data that an older one accepts. The comparison goes keyword by
+ * keyword, so it may report a schema that was only rewritten in an equivalent form. A property that
+ * is added to an open object is not reported, because that is how schemas normally grow. */
 #ifndef SCHEMAS_LINT_NARROWING_H
 #define SCHEMAS_LINT_NARROWING_H
 #include "schemas/validation/ruleset.h"
@@ -15,7 +15,7 @@ struct narrowings {
     VEC_MEMBERS(struct narrowing);
 };
 
-/* Both have a root. The messages lie in `arena`. */
+/* Both rulesets must have compiled without flaws. The messages are allocated in `arena`. */
 void narrowings_find(const struct ruleset *older, const struct ruleset *newer, struct arena *arena,
                      struct narrowings *out);
 #endif

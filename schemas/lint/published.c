@@ -2,7 +2,8 @@
 #include "schemas/document/outline.h"
 #include "schemas/lint/rules.h"
 
-/* What a value is to its schema. A property, or data, may be named "description" too. */
+/* The role of a JSON value within a schema. It is needed because a property, or a key in data, may
+ * also be named "description". */
 enum part {
     PART_ROOT,
     PART_SCHEMA, /* Or an array of them. */

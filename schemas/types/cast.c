@@ -57,7 +57,8 @@ static void compile_keys(struct arena *arena, struct cast *cast, const struct fi
         const struct field *merged = child->field, *mine = child_of(own, merged);
         for (size_t k = 0; mine && k < mine->key_count; k++)
             *next++ = key_for(mine->keys[k], cast, i, false);
-        /* Within an inherited struct, it is the struct's own key that forgives. */
+        /* Fields within an inherited struct are not marked as inherited. A value that does not fit
+         * there drops the whole struct, through the struct's own key. */
         for (size_t k = 0; k < merged->key_count; k++)
             if (!has_key(mine, merged->keys[k]))
                 *next++ = key_for(merged->keys[k], cast, i, own != NULL);

@@ -13,7 +13,8 @@ struct cast_key {
     bool inherited;
     uint8_t spelling_len;
     uint32_t child_index;
-    /* As compact JSON has it, with quotes and colon. Empty if that is long, or needs escapes. */
+    /* The key as it appears in compact JSON, with quotes and colon. Empty if that is too long, or
+     * needs escapes. */
     char spelling[MAX_MASKED_WORDS * WORD_BYTES];
 };
 
@@ -28,17 +29,18 @@ struct cast {
     const struct cast *children;
     size_t child_count;
     size_t required_count;
-    /* The child that gets the schema's version, or NULL. */
+    /* The child for _schema_version, or NULL. */
     const struct cast *version;
 
-    const struct cast_key *keys; /* By child, and for each child the best first. */
+    const struct cast_key *keys; /* Ordered by child, and for each child by preference. */
     size_t key_count;
     const struct cast_key *const *slots;
     size_t slot_mask;
 };
 
-/* Compiles `merged`, of which the event's own version defines `own`. Handles come from `stored`, or
- * are zero if that is NULL. The result points into `arena` and `merged`. */
+/* Compiles `merged`, the column's merged type. `own` is the part of it that the event's own version
+ * defines. Handles come from `stored`, the table's column, or are zero if that is NULL. The result
+ * points into `arena` and `merged`. */
 struct cast *cast_compile(struct arena *arena, const struct field *merged, const struct field *own,
                           const struct field *stored, bool legacy);
 

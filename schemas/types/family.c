@@ -58,7 +58,8 @@ enum status family_read(struct family *family, struct version version, struct ar
     return status;
 }
 
-/* An event that can hold nothing has no column, so it neither breaks a type nor fixes one. */
+/* An event whose schema allows no data has no column, so it neither conflicts with a type nor sets
+ * one. */
 static const struct field *merge(struct arena *arena, const struct field *column,
                                  const struct field *shape, struct field_clash *clash)
 {
@@ -69,8 +70,8 @@ static const struct field *merge(struct arena *arena, const struct field *column
     return field_merge(arena, column, shape, clash);
 }
 
-/* The column as it was after one more version. Each is worked out once, and serves all the later
- * versions, so a family costs what its schemas do. */
+/* The column after one more version was merged in. Each stage is computed once and reused for all
+ * later versions, so the work is linear in the size of a family's schemas. */
 struct stage {
     const struct stage *before;
     struct version version;
@@ -127,7 +128,7 @@ static struct version origin_of_clash(const struct stage *stage, const struct fi
     return origin;
 }
 
-/* The list of entities is no part of their schema, so "[].a" is better known as "a". */
+/* The list of entities is not part of their schema, so messages say "a" instead of "[].a". */
 static void drop_list_step(char *path)
 {
     const char *rest = path + strlen("[]");

@@ -1,5 +1,5 @@
-/* What a schema version's siblings mean for it: the earlier ones shape its column, and a later one
- * may supersede it. Siblings that are missing or unusable are passed over. */
+/* How the other versions of a schema affect one version: the earlier ones shape its column, and a
+ * later one may supersede it. Versions that are missing or unusable are skipped. */
 #ifndef SCHEMAS_TYPES_FAMILY_H
 #define SCHEMAS_TYPES_FAMILY_H
 #include "base/json_doc.h"
@@ -12,7 +12,8 @@ struct families {
     struct resolver *resolver;
     pthread_mutex_t lock; /* Guards the rest. */
     struct arena arena;
-    struct map stages; /* By the stage before, the role, and the digest of the next version. */
+    /* Cached merges, keyed by the previous merge, the role, and the digest of the next version. */
+    struct map stages;
     struct map unsuperseding; /* The digests of schemas that have no "$supersedes". */
 };
 
@@ -21,14 +22,15 @@ struct family {
     const struct schema_key *key;   /* Of the version in question. */
     const struct version *versions; /* As resolver_versions gives them. */
     size_t version_count;
-    uint64_t fingerprint; /* Of every text that has been read. */
+    uint64_t fingerprint; /* A hash of every schema text that has been read. */
 };
 
 /* `out` points into `arena`. Its root is NULL if the version is absent; then `err` says so. */
 MUST_CHECK enum status family_read(struct family *family, struct version version,
                                    struct arena *arena, struct doc *out, struct error *err);
-/* Merges `own`, the version's shape, onto the earlier versions of its model. Sets `column`, not yet
- * named; or, if the version is breaking, leaves it NULL and sets `clash` and `clashes_with`. */
+/* Merges `own`, the version's field tree, onto the earlier versions of its model. Sets
+ * `out->column`, which has no name yet. If the version is breaking, leaves the column NULL and sets
+ * `out->clash` and `out->clashes_with`. */
 MUST_CHECK enum status family_merge(struct family *family, enum role role, const struct field *own,
                                     struct arena *arena, struct placement *out, struct error *err);
 /* Sets `superseded` and `superseded_by`, given the version's own schema. */

@@ -1,5 +1,5 @@
-/* The table's columns as this process knows and needs them: what the table had, and what events
- * have added since. Writers commit the additions along with their files. It has no lock. */
+/* This process's view of the table's columns: those that the table had, and those that events have
+ * added since. Writers commit the additions along with their files. It has no lock. */
 #ifndef SCHEMAS_TYPES_LAYOUT_H
 #define SCHEMAS_TYPES_LAYOUT_H
 #include "model/dialect.h"
@@ -20,16 +20,17 @@ void layout_init(struct layout *layout, const struct field *columns,
 void layout_release(struct layout *layout);
 
 struct fit {
-    /* Which of the placement's fields the data is cast to, and which part of that is its own. */
+    /* `merged` is the placement's field that the data is cast to. `own` is the part of it that the
+     * version itself defines. */
     const struct field *merged, *own;
     const struct field *stored; /* The layout's column. */
     bool recovered;
 };
 
-/* Finds or makes room for an adapted placement that has a column. The table's types come first:
- * what does not fit them goes to the recovery column. Warns of a new one. STATUS_BAD_EVENT: there
- * is no room.
- */
+/* Finds or adds the table's column for a placement. The placement must have a column, and have been
+ * through placement_adapt. The table's existing types win: a version that does not fit them goes to
+ * its recovery column, with a warning if that column is new. Returns STATUS_BAD_EVENT if the table
+ * has no room. */
 MUST_CHECK enum status layout_fit(struct layout *layout, const struct schema_key *key,
                                   const struct placement *placement, struct fit *out,
                                   struct error *err);

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-/* The only letters past ASCII whose lower case is, or begins, within it. */
+/* The only non-ASCII letters whose lower case is, or begins with, an ASCII letter. */
 enum { DOTTED_CAPITAL_I = 0x130, KELVIN_SIGN = 0x212A };
 
 static bool is_upper(char c)

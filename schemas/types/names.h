@@ -4,19 +4,20 @@
 #include "base/json_doc.h"
 #include "schemas/types/placement.h"
 
-/* As "contexts_com_acme_ad_click_1". The names of legacy and recovery columns go on from it. */
+/* Returns a name such as "contexts_com_acme_ad_click_1". Legacy and recovery columns add a suffix
+ * to this name. */
 char *family_column_name(struct arena *arena, const struct schema_key *key, enum role role);
 /* Never empty. `key` is valid UTF-8. */
 char *property_field_name(struct arena *arena, struct view key);
-/* What ends the name of a recovery column, as eight hex digits. */
+/* The hash that ends the name of a recovery column, where it is printed as eight hex digits. */
 uint32_t recovery_hash(const struct node *schema);
 
-/* What a column's name tells. A schema whose own name ends in two numbers looks like a legacy
- * column of another. */
+/* The parts of a column's name. Parsing is ambiguous in one case: the column of a schema whose own
+ * name ends in two numbers, such as step_2_0, looks like a legacy column of `step`. */
 struct column_name {
     enum role role;
     enum placement_kind kind; /* Main, legacy or recovery. */
-    struct view family;       /* The start of the name, which is that of the main column. */
+    struct view family;       /* The prefix that is the name of the main column. */
     struct version version;   /* Not for a main column. */
 };
 

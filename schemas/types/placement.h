@@ -1,5 +1,5 @@
-/* The column that a schema version's data belongs in, going by the registries alone. It depends
- * on no table, and on no other event. */
+/* Decides which column a schema version's data belongs in. The result depends only on the
+ * registries, not on any table or on other events. */
 #ifndef SCHEMAS_TYPES_PLACEMENT_H
 #define SCHEMAS_TYPES_PLACEMENT_H
 #include "iglu/resolver.h"
@@ -29,12 +29,13 @@ enum placement_kind {
     PLACEMENT_LEGACY,
     PLACEMENT_RECOVERY,
     PLACEMENT_SKIPPED, /* By skipSchemas, without a look-up. */
-    PLACEMENT_ABSENT,  /* From every registry. */
+    PLACEMENT_ABSENT,  /* No registry has the schema. */
 };
 
-/* The fields are whole columns, named and nullable; within them, `required` is as the schemas have
- * it. An entity's struct begins with SCHEMA_VERSION_FIELD, which has no keys, except in a legacy
- * column. An event whose schema can hold nothing has NULL for a field. */
+/* Each field here is a whole column, named and nullable. Within a column, `required` is as the
+ * schemas define it. Except in a legacy column, an entity's struct begins with
+ * SCHEMA_VERSION_FIELD, which no JSON key fills. The fields are NULL for an event whose schema
+ * allows no data. */
 struct placement {
     enum placement_kind kind;
     /* Where the data goes: `own`, merged onto the earlier versions that share the column. */
@@ -42,9 +43,10 @@ struct placement {
     const struct field *own; /* What this version alone defines, under the same name. */
     /* The version's recovery column, which also serves if `column` does not fit a table. */
     const struct field *recovery;
-    /* How Snowplow's programs begin the name of that column; their own hash follows. */
+    /* The start of the name that Snowplow's loaders give the recovery column. Their own hash
+     * follows it. */
     const char *foreign_recovery_prefix;
-    bool refuses_null; /* As the data of an event, although its column is nullable. */
+    bool refuses_null; /* An event's data may not be null, although its column is nullable. */
 
     /* For PLACEMENT_RECOVERY: the first field that broke, and the version that gave its type. */
     struct field_clash clash;
@@ -57,22 +59,23 @@ struct placement {
     uint64_t fingerprint;
 };
 
-/* Remembers what the versions of a schema have in common. Thread-safe. Borrows `resolver`. */
+/* A cache of the merges that the versions of a schema share. Thread-safe. Borrows `resolver`. */
 struct families *families_new(struct resolver *resolver);
 void families_free(struct families *families); /* Accepts NULL. */
 
 /* Thread-safe. `out` points into `arena` and `families`. With PLACEMENT_ABSENT the status is
- * STATUS_OK, and `err` has each registry's answer. An unusable schema is STATUS_BAD_EVENT; an
- * unusable earlier version is passed over, like a missing one. */
+ * STATUS_OK, and `err` has each registry's answer. An unusable schema is STATUS_BAD_EVENT. An
+ * unusable earlier version is skipped, like a missing one. */
 MUST_CHECK enum status placement_find(struct families *families, const struct column_rules *rules,
                                       const struct schema_key *key, enum role role,
                                       struct arena *arena, struct placement *out,
                                       struct error *err);
-/* Makes the fields those that data is cast to for a table of this dialect. */
+/* Applies dialect_adapt to the placement's fields. */
 void placement_adapt(struct placement *placement, const struct dialect *dialect,
                      struct arena *arena);
 /* For PLACEMENT_RECOVERY, as "'a' is string, but was int64 in 1-0-0". */
 void buf_add_breakage(struct buf *out, const struct placement *placement);
-/* For PLACEMENT_RECOVERY: one sentence with the ways out, a new model or a superseding version. */
+/* For PLACEMENT_RECOVERY: appends one sentence with the two remedies, a new model or a superseding
+ * version. */
 void buf_add_ways_out(struct buf *out, const struct schema_key *key);
 #endif

@@ -135,7 +135,8 @@ const char *plan_flaw(const struct plan *plan)
 /* The plan for `name`, unless it is time to look at the registries again. */
 static const struct plan *recent_plan(struct planner *planner, struct view name)
 {
-    /* The resolver's answer may already be as old as it allows, so this adds only a little. */
+    /* The resolver's answer may already be as old as its time to live, so a plan is cached for only
+     * a small fraction of that on top. */
     int64_t patience = resolver_time_to_live(planner->resolver) / 4;
     pthread_mutex_lock(&planner->lock);
     const struct planned *planned = map_get(&planner->current, name);

@@ -1,7 +1,9 @@
-/* Gives each schema version its plan, and grows the table's columns to hold it. Thread-safe.
+/* Compiles each schema version into a plan for loading its data, and adds the columns that the plan
+ * needs. Thread-safe.
  *
- * A plan starts on trial: it can tell whether an event's data fits, but has no column. Only once an
- * event is known to load is its plan adopted, so a failed event never adds a column. */
+ * A new plan is "on trial": it can check whether an event's data fits, but has no column yet. The
+ * plan is adopted, and gets its column, only once an event is known to load. So a failed event
+ * never adds a column. */
 #ifndef SCHEMAS_TYPES_PLANNER_H
 #define SCHEMAS_TYPES_PLANNER_H
 #include "model/dialect.h"
@@ -10,8 +12,8 @@
 
 /* Immutable, and valid as long as the planner. */
 struct plan {
-    const struct cast *cast; /* For the data. NULL if it is to be skipped. */
-    uint32_t list_handle;    /* An entity's column. */
+    const struct cast *cast; /* How to cast the data. NULL if the data is skipped. */
+    uint32_t list_handle;    /* For an entity: the handle of its column. */
     bool holds_nothing;      /* The data is checked, but there is no column to put it in. */
     bool on_trial;
     struct view version;
@@ -22,7 +24,7 @@ struct plan {
 /* The rule for validation, or NULL if the schema has a flaw. It is compiled at first use, since it
  * is larger than the rest of the plan and most loads never validate. */
 const struct rule *plan_rule(const struct plan *plan);
-/* The first flaw, once plan_rule has given NULL. */
+/* Describes the schema's first flaw, after plan_rule has returned NULL. */
 const char *plan_flaw(const struct plan *plan);
 
 struct planner;
@@ -38,8 +40,8 @@ const struct field *planner_columns(const struct planner *planner);
  * `err` has their answers. An edited schema gets a new plan, so callers ask again now and then. */
 MUST_CHECK enum status planner_find(struct planner *planner, const struct schema_key *key,
                                     enum role role, const struct plan **out, struct error *err);
-/* Replaces a plan on trial by one with a column, which may have other types.
- * STATUS_BAD_EVENT: the table has no room for it. */
+/* Replaces a plan on trial with one that has a column. The new plan's types may differ, since the
+ * table's types win. Returns STATUS_BAD_EVENT if the table has no room for the column. */
 MUST_CHECK enum status planner_adopt(struct planner *planner, const struct plan **plan,
                                      struct error *err);
 #endif

@@ -15,7 +15,7 @@ struct builder {
     const struct outline *entity; /* The root, if it gets SCHEMA_VERSION_FIELD. */
 };
 
-/* A struct's field on its way to its place. */
+/* A field of a struct, before the fields are sorted. */
 struct member {
     struct field *field;
     int rank; /* Legacy structs have required fields, then lists, then the rest. */
@@ -58,7 +58,7 @@ static int by_rank(const void *left, const void *right)
                               : view_compare(a->field->keys[0], b->field->keys[0]);
 }
 
-/* Of the members that share a name, the first stays, and is fed by the keys of all. */
+/* Where several members have one name, keeps the first, and gives it the JSON keys of all. */
 static void collapse(struct builder *builder, struct members *members)
 {
     struct view *keys = workspace_new(&builder->work, struct view, members->count);

@@ -6,9 +6,9 @@
 
 enum shape_mode { SHAPE_FAMILY, SHAPE_LEGACY };
 
-/* The column, not yet named or made nullable, wholly in `arena`. For an event whose schema can hold
- * nothing it is a struct without fields. A schema that is malformed, or too complex or too wide
- * for any table, is STATUS_BAD_EVENT. */
+/* Builds the column in `arena`. It has no name yet, and is not yet made nullable. For an event
+ * whose schema allows no data, it is a struct without fields. A schema that is malformed, or too
+ * complex or too wide for any table, is STATUS_BAD_EVENT. */
 MUST_CHECK enum status shape_build(const struct doc *schema, enum role role, enum shape_mode mode,
                                    struct arena *arena, const struct field **out,
                                    struct error *err);

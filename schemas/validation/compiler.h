@@ -1,4 +1,5 @@
-/* What the reading of keywords and the following of references share. */
+/* Internal to compiling a ruleset. Shared by ruleset.c, which reads keywords, and references.c,
+ * which resolves `$ref`. */
 #ifndef SCHEMAS_VALIDATION_COMPILER_H
 #define SCHEMAS_VALIDATION_COMPILER_H
 #include "schemas/validation/digest.h"
@@ -37,9 +38,10 @@ void compiler_flaw(struct compiler *compiler, const struct node *node, const cha
 /* `base` is the URI that the schema lies within. A node is compiled only once. */
 const struct rule *compile_schema(struct compiler *compiler, const struct node *schema,
                                   struct view base);
-/* Makes `schema` known by its `id`, and returns the base of what lies within it. */
+/* Registers `schema` under its `id`, and returns the base URI for its subschemas. */
 struct view references_add_id(struct compiler *compiler, const struct node *schema,
                               const struct node *id, struct view base);
-/* Gives every `$ref` its target, and sees that none leads back to itself on the same value. */
+/* Resolves every `$ref`, and checks that none leads back to itself without descending into the
+ * data, which would loop for ever. */
 void references_follow(struct compiler *compiler);
 #endif

@@ -1,4 +1,5 @@
-/* Equality of JSON values, by 128-bit digests: 1 equals 1.0, and the order of keys is nothing. */
+/* Compares JSON values by 128-bit digests. 1 equals 1.0, and the order of an object's keys does not
+ * matter. */
 #ifndef SCHEMAS_VALIDATION_DIGEST_H
 #define SCHEMAS_VALIDATION_DIGEST_H
 #include "base/json_lexer.h"

@@ -1,5 +1,6 @@
-/* What the validator's parts share. A check that passes leaves the lexer behind its value; one that
- * fails leaves it anywhere. Giving up is an error of the lexer, so it ends every loop. */
+/* Internal to the validator. A check that passes leaves the lexer just after the value. A check
+ * that fails may leave it anywhere. When the validator gives up at a limit, it sets the lexer's
+ * error, which ends every loop. */
 #ifndef SCHEMAS_VALIDATION_JUDGING_H
 #define SCHEMAS_VALIDATION_JUDGING_H
 #include "schemas/validation/digest.h"
@@ -11,18 +12,19 @@ struct validator {
     struct digester digester;
     struct matcher *matcher; /* Made on first use. */
 
-    int nesting; /* Of rules. */
-    /* Reading a value again is paid for, from an allowance that grows with the value's size. */
+    int nesting; /* The depth of the rules being applied. */
+    /* The work spent on reading values again, as anyOf and the like need. Its budget grows with the
+     * size of the data. */
     size_t spent;
     const char *start, *furthest;
-    const char *gave_up_on; /* A keyword. */
+    const char *gave_up_on; /* The keyword at which a limit was reached. */
 
     struct violations *out; /* NULL where only the verdict matters. */
     const struct subject *subject;
     size_t most;
 };
 
-/* A place to come back to. */
+/* A saved position, for backtracking. */
 struct mark {
     const char *at;
     int depth;
@@ -41,13 +43,14 @@ static inline bool goes_on(const struct validator *validator)
     return validator->out && validator->out->count < validator->most && !validator->lexer.problem;
 }
 
-/* Returns whether the allowance covers `work`; if not, gives up. */
+/* Charges `work` to the budget. If the budget is exceeded, gives up and returns false. */
 bool spend(struct validator *validator, size_t work);
 void go_back(struct validator *validator, struct mark mark);
 /* Records a violation by the key or value at `at`, and returns false. */
 bool refuse(struct validator *validator, const char *at, const char *keyword, const char *format,
             ...) PRINTF_LIKE(4);
-/* `keywords` give the range, and `noun` is what was counted. */
+/* Records a count that is out of range. `keywords` are those of the minimum and the maximum, and
+ * `noun` is what was counted. */
 bool refuse_count(struct validator *validator, const char *at, size_t count, struct range range,
                   const char *const keywords[2], const char *noun);
 bool matches(struct validator *validator, const struct pattern *pattern, struct view text,

@@ -56,7 +56,8 @@ bool is_multiple(const struct number *number, const struct number *factor, struc
     int64_t zeros = number->exponent - factor->exponent;
     if (!number->digit_count || zeros < 0)
         return !number->digit_count;
-    /* Zeros only cancel the factor's twos and fives, and it has under four of those a digit. */
+    /* Trailing zeros can only cancel the factor's prime factors 2 and 5. It has fewer than four of
+     * those for each digit, so further zeros change nothing. */
     int64_t length = number->digit_count + MIN(zeros, 4 * factor->digit_count);
     return factor->digit_count <= MAX_SMALL_DIGITS
                ? small_divides(factor, number->digits, length)

@@ -24,7 +24,7 @@ static bool is_shorthand(const char *at, const char *end)
     return end - at >= 2 && at[0] == '\\' && at[1] && strchr("dDsSwW", at[1]);
 }
 
-/* In [\w-.] the hyphen is itself to JavaScript and Java, but an error to PCRE2. */
+/* JavaScript and Java read the hyphen in [\w-.] as a literal, but to PCRE2 it is an error. */
 static void add_with_plain_hyphens(struct buf *out, struct view text)
 {
     bool after_shorthand = false;
@@ -53,7 +53,8 @@ struct pattern *pattern_new(struct view text, struct error *err)
         pcre2_get_error_message(problem, (PCRE2_UCHAR *)err->text, sizeof err->text);
         return NULL;
     }
-    pcre2_jit_compile(code, PCRE2_JIT_COMPLETE); /* Where that fails, it is interpreted. */
+    /* If JIT compilation fails, PCRE2 interprets the pattern. */
+    pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
     struct pattern *pattern = xmalloc(sizeof *pattern);
     *pattern = (struct pattern){text, code};
     return pattern;

@@ -147,7 +147,8 @@ static void follow(struct compiler *compiler, struct reference reference)
         target = follow_pointer(root, view_after(uri, base.len));
 
     if (node_is(target, NODE_OBJECT)) {
-        /* What is not a schema in the meta-schema has no place in the document to blame. */
+        /* Only a target in the user's document is compiled here. A flaw in a part of the built-in
+         * meta-schema would have no position to be reported at. */
         if (lies_within(target, &compiler->ruleset->doc))
             compile_schema(compiler, target, arena_view(&compiler->ruleset->arena, base));
         reference.from->target = map_get(&compiler->by_source, address_bytes(&target));
@@ -197,7 +198,7 @@ static bool ends(struct loop_search *search, const struct rule *rule, int depth)
 
 void references_follow(struct compiler *compiler)
 {
-    /* Following one may bring more. */
+    /* Resolving a reference may add more references to the list. */
     for (size_t i = 0; i < compiler->references.count; i++)
         follow(compiler, compiler->references.items[i]);
 

@@ -31,7 +31,8 @@ struct named_key {
     size_t index;            /* In the rule's `keys`. */
     const struct rule *rule; /* NULL unless `properties` names it. */
     bool required;
-    /* What an object that has the key must also have, and be. */
+    /* From `dependencies`: the other keys that an object with this key must have, or the schema
+     * that it must satisfy. */
     const struct node *needs_keys;
     const struct rule *needs_rule;
 };
@@ -49,9 +50,9 @@ struct others {
 
 /* One schema within the document. A keyword that is not stated is NULL, or bounds nothing. */
 struct rule {
-    const struct rule *target; /* Of `$ref`, beside which nothing counts. */
+    const struct rule *target; /* The target of `$ref`. If set, all other keywords are ignored. */
     unsigned types;            /* ADMITS_..., where a number includes an integer. */
-    bool rereads;              /* It has one of the next four. */
+    bool rereads; /* It has allOf, anyOf, oneOf or not, so it reads a value more than once. */
     struct rules all_of, any_of, one_of;
     const struct rule *negated;
 
@@ -95,7 +96,7 @@ struct ruleset {
 void ruleset_compile(struct ruleset *out, struct view text, struct violations *flaws);
 void ruleset_release(struct ruleset *ruleset);
 
-/* At the end of any chain of `$ref`. */
+/* Follows any chain of `$ref`, and returns the rule at its end. */
 static inline const struct rule *rule_resolved(const struct rule *rule)
 {
     while (rule->target)

@@ -9,7 +9,7 @@ static bool check_length(struct validator *validator, struct range range, struct
                          const char *at)
 {
     static const char *const keywords[] = {"minLength", "maxLength"};
-    /* The number of bytes mostly settles it. */
+    /* The length in bytes usually decides, without counting characters. */
     if (likely(text.len <= range.most && (text.len + 3) / UTF8_MAX_BYTES >= range.least))
         return true;
     size_t length = utf8_length(text);

@@ -153,7 +153,7 @@ static ALWAYS_INLINE bool check_by_type(struct validator *validator, const struc
     return true;
 }
 
-/* Strings have seen to `enum` themselves. */
+/* Strings are not handled here: check_string checks `enum` itself. */
 static bool check_constant(struct validator *validator, const struct rule *rule, struct mark value)
 {
     go_back(validator, value);
@@ -177,7 +177,8 @@ static size_t count_accepting(struct validator *validator, const struct rule *co
     return accepting;
 }
 
-/* If only one alternative is for values of this type, its own complaints say the most. */
+/* If only one alternative accepts this type of value, its own violations are the most helpful ones
+ * to report. */
 static bool refuse_alternatives(struct validator *validator, struct rules rules,
                                 const char *keyword, struct mark value)
 {

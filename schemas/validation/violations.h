@@ -1,4 +1,5 @@
-/* The ways in which a JSON value breaks its rules. They name keys, but hold none of its values. */
+/* The ways in which a JSON value breaks its schema. A violation names keys, but never quotes the
+ * data's values. */
 #ifndef SCHEMAS_VALIDATION_VIOLATIONS_H
 #define SCHEMAS_VALIDATION_VIOLATIONS_H
 #include "base/json_lexer.h"
@@ -13,7 +14,7 @@ struct violation {
     size_t offset;       /* In the indexed text. */
 };
 
-/* Each costs a reading of the text, so no list is longer. */
+/* Locating a violation takes a pass over the text, so their number is limited. */
 enum { MAX_VIOLATIONS = 1000 };
 
 /* The strings lie in `arena`. All zeros is an empty list. */
@@ -24,11 +25,12 @@ struct violations {
 
 /* A value that violations are found in. */
 struct subject {
-    struct lexer lexer; /* About to read it. */
+    struct lexer lexer; /* Positioned at the start of the value. */
     const char *name;   /* As "the data". */
 };
 
-/* `at` is the start of a key or value within the subject. The message goes on from its path. */
+/* `at` is the start of a key or value within the subject. The message is the path to that place,
+ * followed by the formatted text. */
 void violations_add(struct violations *violations, const struct subject *subject, const char *at,
                     const char *keyword, const char *format, va_list args)
     __attribute__((format(printf, 5, 0)));

@@ -39,7 +39,7 @@ static struct field widened(struct field type, const struct field *other)
 static bool can_hold(const struct builder *builder, const struct consolidated *place,
                      const struct field *field)
 {
-    /* No type has changed there: legacy columns hold every decimal as a double. */
+    /* This is not a change of type: legacy columns store every decimal as a double. */
     if (builder->in_legacy && place->type.type == TYPE_DECIMAL && field->type == TYPE_DOUBLE)
         return true;
     if (place->type.type != field->type)
@@ -48,7 +48,7 @@ static bool can_hold(const struct builder *builder, const struct consolidated *p
         return widened(place->type, field).precision <= builder->max_precision;
     if (field->type == TYPE_LIST && place->children)
         return can_hold(builder, place->children, field->children[0]);
-    return field->type != TYPE_MAP; /* No schema gives one, so none is merged. */
+    return field->type != TYPE_MAP; /* No schema produces a map, so maps are never merged. */
 }
 
 /* Adds the field of `feed`, which is copied, to the one of `*siblings` that can hold it. */

@@ -1,5 +1,6 @@
-/* The columns of a view, each with the table's columns that feed it. Fields of one name share a
- * place, at any depth, if one type holds the values of all. Otherwise they are kept apart. */
+/* Works out the columns of a view, and which of the table's columns feed each. At any depth, fields
+ * with the same name become one field of the view if one type can hold the values of all. Otherwise
+ * they stay separate fields. */
 #ifndef SCHEMAS_VIEW_CONSOLIDATION_H
 #define SCHEMAS_VIEW_CONSOLIDATION_H
 #include "model/field.h"
@@ -8,7 +9,8 @@
 struct feed {
     const struct field *field;
     const struct feed *parent; /* NULL for a column. */
-    /* In a legacy column of entities, which do not say their version: that version. Or NULL. */
+    /* Entities in a legacy column have no _schema_version. For them, this is the version from the
+     * column's name. Otherwise NULL. */
     const char *version;
     struct feed *next;
 };
@@ -16,13 +18,13 @@ struct feed {
 /* A field of the view. */
 struct consolidated {
     struct field type;  /* Without children. Its name is unique among its siblings. */
-    const char *origin; /* The name that it would have had, but for a clash. */
+    const char *origin; /* Its name before any renaming to avoid a clash. */
     struct feed *feeds; /* From the main column, the legacy ones, then the recovery ones. */
     struct consolidated *children, *next;
 };
 
-/* The first column of the view of a root struct, in `arena`. Decimals are widened to at most
- * `max_precision` digits. */
+/* Builds the view of the root struct `columns` in `arena`, and returns its first column. Decimals
+ * are widened to at most `max_precision` digits. */
 const struct consolidated *consolidate(struct arena *arena, const struct field *columns,
                                        int max_precision);
 #endif

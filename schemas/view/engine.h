@@ -15,7 +15,7 @@ struct engine {
 
 /* NULL if there is none of that name. */
 const struct engine *engine_find(const char *name);
-/* Quoted, whatever it holds. */
+/* Appends a quoted identifier. The name may hold any character. */
 void engine_add_name(const struct engine *engine, struct view name, struct buf *out);
 void engine_add_leaf_type(const struct engine *engine, const struct field *type, struct buf *out);
 #endif
