@@ -1,5 +1,5 @@
-/* Avro's binary encoding. A take_ function moves `rest` past a value, or is false if it has none.
- */
+/* Avro's binary encoding. Each take_ function consumes one value from `rest`, and returns false if
+ * `rest` does not start with a whole value. */
 #ifndef FORMATS_AVRO_BINARY_H
 #define FORMATS_AVRO_BINARY_H
 #include "base/buf.h"
@@ -40,7 +40,8 @@ static inline bool take_bytes(struct view *rest, struct view *out)
     return take_long(rest, &len) && take_fixed(rest, (uint64_t)len, out);
 }
 
-/* Arrays and maps are runs of items, up to an empty one. A negative count is followed by a size. */
+/* An array or a map is a series of blocks, which ends with an empty block. This reads one block's
+ * item count. A negative count is followed by the block's size in bytes. */
 static inline bool take_run(struct view *rest, uint64_t *count)
 {
     int64_t stated, size;

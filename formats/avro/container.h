@@ -1,5 +1,6 @@
-/* Avro's object container: a header of key-value pairs, then compressed blocks of records.
- * avro-c's own rewrites the schema without its field ids, and hides the header's other keys. */
+/* Avro's object container file: a header of key-value pairs, then compressed blocks of records.
+ * avro-c's implementation is not used, because it rewrites the schema without its field ids and
+ * hides the header's other keys. */
 #ifndef FORMATS_AVRO_CONTAINER_H
 #define FORMATS_AVRO_CONTAINER_H
 #include "base/buf.h"

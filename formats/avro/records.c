@@ -26,7 +26,7 @@ static void encode_real(double value, size_t size, struct buf *out)
     buf_add(out, size == sizeof single ? (void *)&single : (void *)&value, size);
 }
 
-/* Whether `from` fits. The null of a union comes first. */
+/* Returns whether `from` fits the type. A union's first branch is null. */
 static bool encode(const struct avro_type *type, const json_t *from, struct buf *out)
 {
     bool is_null = !from || json_is_null(from), fits = true;
@@ -219,7 +219,7 @@ static bool decode(struct view *rest, const struct avro_type *had, const struct 
                 ? !take_bytes(rest, &bytes)
                 : !take_fixed(rest, had->kind == AVRO_KIND_BOOLEAN ? 1 : had->size, &bytes))
             return false;
-        /* Bytes in the place of a map would pass for one. */
+        /* Maps are kept as bytes, so real bytes where a map is wanted would be mistaken for one. */
         *out = wanted && !wanted->is_map ? scalar_from(had->kind, bytes) : NULL;
         return true;
     }

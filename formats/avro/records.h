@@ -1,9 +1,9 @@
 /* Avro files of metadata, to and from JSON values, one record at a time.
  *
- * A record is an object, bytes and fixed are strings that need not be UTF-8, and a union is null or
- * its other branch. NaN and the infinities are strings too. So is an array whose logical type is
- * "map", which stays encoded: such maps are most of a manifest, and are mostly copied or skipped.
- */
+ * A record is a JSON object. Bytes and fixed are strings, which need not be UTF-8. A union is null
+ * or the value of its other branch. NaN and the infinities are strings. An array whose logical type
+ * is "map" stays encoded, as a string of bytes: such maps make up most of a manifest, and are
+ * usually only copied or skipped. */
 #ifndef FORMATS_AVRO_RECORDS_H
 #define FORMATS_AVRO_RECORDS_H
 #include "formats/avro/container.h"
@@ -11,7 +11,7 @@
 
 #include <jansson.h>
 
-/* Starts zeroed, stays in its place, and is to be released even if it does not begin. */
+/* Starts zeroed, and must not be moved. Release it even if records_begin fails. */
 struct records_writer {
     struct buf file;
     struct container_writer container;
@@ -23,7 +23,7 @@ struct records_writer {
 
 MUST_CHECK enum status records_begin(struct records_writer *writer,
                                      const struct container_header *header, struct error *err);
-/* An absent member is null. Only release may follow a failure. */
+/* An absent member is written as null. After a failure, only records_release may be called. */
 MUST_CHECK enum status records_add(struct records_writer *writer, const json_t *record,
                                    struct error *err);
 /* The whole file, which the writer owns. */
@@ -33,9 +33,9 @@ void records_release(struct records_writer *writer); /* Leaves it zeroed. */
 /* May change the record, or take a reference to it. A failure ends the reading. */
 typedef enum status record_visitor(void *context, json_t *record, struct error *err);
 
-/* Visits the file's records, with the fields and the names that the schema `wanted` has. Fields are
- * matched by their "field-id", since names differ between writers. One that the file lacks is
- * absent, unless its default is 0. */
+/* Visits the file's records, converted to the fields and names of the schema `wanted`. Fields are
+ * matched by their "field-id", since names differ between writers. A field that the file lacks is
+ * left out, unless its default is 0. */
 MUST_CHECK enum status records_read(struct view file, const char *wanted, record_visitor *visit,
                                     void *context, struct error *err);
 /* The visitor that appends to a JSON array. */

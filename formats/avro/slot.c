@@ -25,7 +25,8 @@ void slot_release(struct slot *slot)
 
 bool slot_write(struct slot *slot, struct buf *out)
 {
-    /* Measuring a record costs as much as writing it, so this tries the room that there is. */
+    /* Measuring a record costs as much as writing it, so this first tries to write into the
+     * buffer's free space. */
     for (size_t wanted = 1;;) {
         char *at = buf_reserve(out, wanted);
         size_t room = out->capacity - out->len;

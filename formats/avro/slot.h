@@ -1,4 +1,4 @@
-/* avro-c's room for one record of a schema. */
+/* A reusable avro-c value that holds one record of a schema. */
 #ifndef FORMATS_AVRO_SLOT_H
 #define FORMATS_AVRO_SLOT_H
 #include "base/buf.h"
@@ -6,7 +6,7 @@
 
 #include <avro.h>
 
-/* Starts zeroed, and is to be released even if it does not open. */
+/* Starts zeroed. Release it even if slot_open fails. */
 struct slot {
     avro_schema_t schema;
     avro_value_iface_t *class;

@@ -31,6 +31,6 @@ struct avro_type {
 
 MUST_CHECK enum status wire_type_parse(struct arena *arena, struct view schema,
                                        struct avro_type *out, struct error *err);
-/* Whether the bytes of one are those of the other. */
+/* Whether the two types have the same binary encoding. */
 bool wire_type_equal(const struct avro_type *a, const struct avro_type *b);
 #endif

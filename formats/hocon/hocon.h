@@ -9,7 +9,7 @@
 
 enum { HOCON_MAX_BYTES = 5000000, HOCON_MAX_DEPTH = 64 };
 
-/* Where something was written. What comes from no file has a label as `file`, and line 0. */
+/* Where a value was written. A value that is not from a file has a label as `file`, and line 0. */
 struct hocon_origin {
     const char *file;
     int line;
@@ -38,12 +38,13 @@ struct hocon_reader {
 
 MUST_CHECK enum status hocon_read_file(struct hocon_reader *reader, const char *path,
                                        const struct hocon_value **out, struct error *err);
-/* Reads what would follow a key's `=`. Substitutions see the file that was read last. `*out` is
- * NULL if the text is an optional substitution that stands for nothing. */
+/* Parses `text` as a value, as if it followed a key's `=`. Substitutions are looked up in the file
+ * that was read last. `*out` is NULL if the text is an optional substitution, ${?NAME}, that is
+ * undefined. */
 MUST_CHECK enum status hocon_read_value(struct hocon_reader *reader, struct view text,
                                         const char *label, const struct hocon_value **out,
                                         struct error *err);
-/* NULL unless objects hold each of the keys that dots separate in `path`. */
+/* Follows a dotted path through nested objects. Returns NULL if a key is missing. */
 const struct hocon_value *hocon_find(const struct hocon_value *value, const char *path);
 
 void buf_add_hocon_json(struct buf *out, const struct hocon_value *value);

@@ -36,9 +36,9 @@ struct hocon_node {
     uint8_t include_depth;
     bool optional;
 
-    /* The resolver's notes. */
+    /* The resolver's working state. */
     bool busy, evaluated, stacked;
-    struct hocon_node *result; /* NULL if it stands for nothing. */
+    struct hocon_node *result; /* NULL if it is undefined, as ${?NAME} may be. */
     struct expansion *expansion;
 };
 

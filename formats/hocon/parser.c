@@ -213,7 +213,8 @@ static void parse_field(struct parser *parser, const char *close, struct childre
     } else if (scan_sees(scanner, "{")) {
         value = parse_part(parser);
     } else {
-        /* What looks like a key may be the rest of a secret that lacks quotes: do not name it. */
+        /* What looks like a key may be the rest of an unquoted secret, so the error must not quote
+         * it. */
         path->count = depth;
         scanner->origin = origin;
         fail_unquoted(parser, "expected '=', ':' or '{' after a key");

@@ -16,7 +16,7 @@ struct resolution {
     struct arena *arena;
     struct hocon_node *root;
     struct error *err;
-    bool failed; /* From then on, everything stands for nothing. */
+    bool failed; /* Once set, every node evaluates to NULL. */
     size_t effort;
     int chain;
     size_t look_backs; /* How often a stack was seen without its top. */
@@ -256,7 +256,7 @@ static struct hocon_node *evaluate_concatenation(struct resolution *state, struc
     return result;
 }
 
-/* A scalar, a space, an array or an object; NULL if the node stands for nothing. */
+/* Returns a scalar, a space, an array or an object; or NULL if the node is undefined. */
 static struct hocon_node *evaluate(struct resolution *state, struct hocon_node *node)
 {
     if (state->failed)
@@ -304,7 +304,7 @@ static void expand_children(struct resolution *state, const struct hocon_node *n
     }
 }
 
-/* `depth` counts the arrays and objects around the node. NULL if it stands for nothing. */
+/* `depth` counts the arrays and objects around the node. Returns NULL if the node is undefined. */
 static const struct expansion *expand(struct resolution *state, struct hocon_node *written,
                                       int depth)
 {

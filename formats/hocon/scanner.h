@@ -12,7 +12,7 @@ struct scanner {
     bool failed;
 };
 
-/* Keeps only the first failure. Returns whether this is it. */
+/* Records a failure, unless there was an earlier one. Returns whether this is the first. */
 bool scan_fail(struct scanner *scanner, const char *problem);
 /* Fails at the first byte of the rest that is not UTF-8. */
 void scan_check_encoding(struct scanner *scanner);
@@ -33,7 +33,7 @@ struct view scan_space(struct scanner *scanner);
 bool scan_gap(struct scanner *scanner);
 /* Takes an unquoted string, which may be empty. */
 struct view scan_word(struct scanner *scanner);
-/* Takes the string whose opening quote, or three, is next. */
+/* Takes a quoted or triple-quoted string. Its opening quote must be next. */
 struct view scan_quoted(struct scanner *scanner);
 /* NULL if no string, number, boolean or null is next. */
 struct hocon_node *scan_scalar(struct scanner *scanner);

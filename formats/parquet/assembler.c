@@ -39,7 +39,7 @@ static ALWAYS_INLINE bool add_value(struct assembler *assembler, const struct pa
     return true;
 }
 
-/* Passes what a probe has for one struct, or for one entry of a list or map. */
+/* Skips a probe reader's entries for one struct, or for one entry of a list or map. */
 static void pass_probe(const struct part *part)
 {
     do
@@ -96,7 +96,7 @@ static void check_row_ended(struct assembler *assembler, const struct part *colu
                             "it is corrupt: its fields' lists differ");
 }
 
-/* Returns for how many rows the column is dealt with. */
+/* Returns the number of rows, from this one on, for which the column needs no more work. */
 static ALWAYS_INLINE uint32_t add_column(struct assembler *assembler, const struct part *column)
 {
     if (unlikely(column->kind == PART_CONSTANT)) {

@@ -1,10 +1,11 @@
-/* Puts the columns of one row group back together as rows. A row costs what it holds: a column that
- * is null for a stretch of rows is not touched again until that ends. */
+/* Assembles rows from the columns of one row group. The work for a row is proportional to the
+ * values that it has: a column that is null for a stretch of rows is not touched until the stretch
+ * ends. */
 #ifndef FORMATS_PARQUET_ASSEMBLER_H
 #define FORMATS_PARQUET_ASSEMBLER_H
 #include "formats/parquet/pairing.h"
 
-/* All zeros, with `decoding`, is ready for use. Failures go there. */
+/* Starts zeroed but for `decoding`, which receives any failure. */
 struct assembler {
     struct decoding *decoding;
     struct part root;
@@ -13,8 +14,8 @@ struct assembler {
     VEC(struct cell) cells; /* Of the last row, with the fields of each struct in order. */
 };
 
-/* The readers of `root` have their chunks. Then come as many rows as the group has, and finish,
- * which checks that nothing is left. */
+/* The column readers of `root` must have their chunks. Then call assembler_next_row once for each
+ * row of the group. Last, call assembler_finish, which checks that no value is left over. */
 void assembler_start(struct assembler *assembler, struct part root);
 void assembler_next_row(struct assembler *assembler);
 void assembler_finish(struct assembler *assembler);

@@ -11,7 +11,7 @@ struct bloom {
     VEC(uint64_t) hashes;
 };
 
-/* Takes in a run of plain values, of `width` bytes or 0 for strings. */
+/* Adds plain-encoded values. `width` is the size of each, or 0 for strings. */
 void bloom_add_plain(struct bloom *bloom, struct view plain, uint32_t width);
 /* Appends the filter with its header; or nothing, if it has no values. */
 void bloom_write(const struct bloom *bloom, struct buf *out);

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { USUAL_LENGTH = 64 }; /* Footers have this, whatever the options. */
+enum { USUAL_LENGTH = 64 }; /* The length of bounds in footers, whatever the options say. */
 
 static ALWAYS_INLINE int128 integer_of(struct stored_type type, struct view value)
 {
@@ -138,7 +138,7 @@ static bool add_bound(struct buf *out, const struct bounds *bounds, struct store
     if (upper && value.len < whole.len)
         return type.order == ORDER_TEXT ? utf8_add_upper_bound(out, whole, length)
                                         : add_successor(out, value);
-    /* The two zeros compare as equal here, so a bound at zero must admit both. */
+    /* -0.0 and +0.0 compare as equal here, so a bound of zero must cover both. */
     bool is_zero = type.order == ORDER_REAL && real_of(value) == 0;
     value.len -= is_zero;
     buf_add_view(out, value);

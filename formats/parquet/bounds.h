@@ -4,14 +4,15 @@
 #include "formats/parquet/schema_writer.h"
 #include "model/row.h"
 
-/* All zeros has seen no value. Of a long string, only enough for a bound is kept. */
+/* All zeros means that no value was added. Of a long string, only the prefix that a bound needs is
+ * kept. */
 struct bounds {
     bool known;
     size_t length; /* As bound_length in the options. */
     struct buf least, greatest;
 };
 
-/* Takes in a run of plain values, but for any NaN. */
+/* Adds plain-encoded values, and ignores NaN. */
 void bounds_add_plain(struct bounds *bounds, struct stored_type type, struct view plain);
 void bounds_merge(struct bounds *bounds, struct stored_type type, const struct bounds *other);
 void bounds_release(struct bounds *bounds);

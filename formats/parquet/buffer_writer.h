@@ -1,4 +1,5 @@
-/* A whole Parquet file in memory, for files that are no data of a table. It has no lock. */
+/* Writes a whole Parquet file into memory. It is for files other than a table's data files, such as
+ * Delta's checkpoints. It has no lock. */
 #ifndef FORMATS_PARQUET_BUFFER_WRITER_H
 #define FORMATS_PARQUET_BUFFER_WRITER_H
 #include "formats/parquet/options.h"
@@ -6,8 +7,8 @@
 
 struct buffer_writer;
 
-/* Appends to `out`, which the caller may drain between calls. Borrows it, and the root struct
- * `columns`, which has handles and is that of every row. */
+/* Appends to `out`, which the caller may drain between calls. Borrows `out` and `columns`.
+ * `columns` is the root struct of every row, with handles. */
 struct buffer_writer *buffer_writer_new(const struct field *columns, struct parquet_options options,
                                         struct buf *out);
 void buffer_writer_add(struct buffer_writer *writer, const struct row *row);

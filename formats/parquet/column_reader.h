@@ -1,5 +1,6 @@
-/* One column chunk, entry by entry. Entries with equal levels are worked through as one run, and
- * only one page is in memory. A reader has no lock. */
+/* Reads one column chunk, entry by entry. An entry is a value or a null, with its repetition and
+ * definition levels. Consecutive entries with equal levels are handled as one run. Only one page is
+ * in memory at a time. A reader has no lock. */
 #ifndef FORMATS_PARQUET_COLUMN_READER_H
 #define FORMATS_PARQUET_COLUMN_READER_H
 #include "formats/parquet/plain_reader.h"
@@ -7,16 +8,16 @@
 
 enum value_form { VALUES_INDEXED, VALUES_PLAIN, VALUES_BOOLEAN_RUNS };
 
-/* One kind of levels within a page. */
+/* Reads either the repetition levels or the definition levels of a page. */
 struct level_reader {
     struct rle_reader runs;
-    uint64_t left; /* Of those that equal the last one taken, beyond the column's run. */
+    uint64_t left; /* Further levels that equal the last one taken, past the column's run. */
 };
 
 struct column_reader {
-    /* The next entry's levels, none above the leaf's, and how many in a row have them. After the
-     * last entry, or a failure, there is a run of one with levels of zero, which is wrong to pass.
-     */
+    /* The next entry's levels, which never exceed the leaf's maximum. `run_left` is the number of
+     * consecutive entries that have them. After the last entry, or after a failure, there is a
+     * sentinel run of one entry with levels of zero. Advancing past that is an error. */
     uint8_t repetition, definition;
     bool has_ended;
     uint32_t run_left;
@@ -27,7 +28,7 @@ struct column_reader {
     struct rle_reader runs; /* Dictionary indices, or booleans. */
     struct plain_reader plain;
 
-    /* The first five are set by whoever makes a reader, and all else starts zeroed. */
+    /* The creator of a reader sets the next five members. All others start zeroed. */
     struct decoding *decoding;
     const char *column_name; /* For errors. */
     const struct footer_node *leaf;
@@ -42,7 +43,7 @@ struct column_reader {
 
 /* Moves to the next run, or at the start to the first. */
 void column_next_run(struct column_reader *reader);
-/* Passes `count` entries, which must have definition levels below `level`. */
+/* Skips `count` entries, which must have definition levels below `level`. */
 void column_skip_absent(struct column_reader *reader, uint64_t count, int level);
 void column_reader_release(struct column_reader *reader);
 
@@ -67,10 +68,10 @@ static ALWAYS_INLINE bool column_decode_value(struct column_reader *reader, stru
     return reader->form == VALUES_BOOLEAN_RUNS;
 }
 
-/* The part of column_take for a value that cannot be decoded. */
+/* The error path of column_take, for a value that cannot be decoded. */
 COLD void column_refuse_value(struct column_reader *reader);
 
-/* Passes an entry that has a value. That is valid until decoding_forget_row. */
+/* Reads an entry that has a value. The value is valid until decoding_forget_row. */
 static ALWAYS_INLINE void column_take(struct column_reader *reader, struct cell *out)
 {
     if (unlikely(!column_decode_value(reader, out)))

@@ -4,9 +4,10 @@
 #include "formats/parquet/rle_writer.h"
 
 enum {
-    /* With this many entries, a column of ids or times is told from one whose values come back. */
+    /* Once the dictionary has this many entries, it is clear whether the column's values repeat, or
+     * are mostly unique like ids and times. */
     DICTIONARY_TRIAL_ENTRIES = 4096,
-    /* A row's columns should all fit the cache with this much waiting in each. */
+    /* With this many bytes buffered in each, all of a row's columns should fit the CPU cache. */
     LOOK_UP_BYTES = 1024,
     PAGE_PLAIN_BYTES = 512 * 1024,
     /* An index weighs its value's size and a little more. That bounds both the number of waiting
@@ -52,7 +53,7 @@ size_t column_size(const struct column_writer *column, const struct page_writer 
     return column->pages.len + page_guess_size(writer, waiting);
 }
 
-/* Every value comes by here once: in a plain page, or in the dictionary. */
+/* Every value passes through here once: when it enters a plain page, or the dictionary. */
 static void note_values(struct column_writer *column, struct view plain)
 {
     bounds_add_plain(&column->bounds, column->type, plain);

@@ -1,8 +1,10 @@
-/* One leaf's chunk in a row group. Values wait until they fill a page, which is compressed at once.
+/* Writes one leaf's column chunk in a row group. Values are buffered until they fill a page, which
+ * is then compressed at once.
  *
- * A chunk starts out with a dictionary, and goes over to plain values for good when the dictionary
- * is full or turns out to save nothing. Values are looked up in it many at a time: one column's
- * share their branches and their memory, which one row's do not. */
+ * A chunk starts with dictionary encoding. It switches to plain encoding for good when the
+ * dictionary is full or turns out to save nothing. Values are looked up in the dictionary in
+ * batches. That is faster than looking up row by row, because the values of one column take the
+ * same branches and touch the same memory. */
 #ifndef FORMATS_PARQUET_COLUMN_WRITER_H
 #define FORMATS_PARQUET_COLUMN_WRITER_H
 #include "formats/parquet/bloom.h"
@@ -21,8 +23,8 @@ struct column_writer {
 
     bool uses_dictionary;
     struct dictionary dictionary;
-    struct indexes indexes; /* Waiting for a page. They come before `plain`. */
-    size_t indexed_bytes;   /* Of the values that they stand for. */
+    struct indexes indexes; /* Not yet in a page. They precede the values in `plain`. */
+    size_t indexed_bytes;   /* The size of the values that `indexes` stand for. */
     /* The part of the dictionary that finished pages refer to. */
     uint32_t entries_used;
     size_t entry_bytes_used;
@@ -35,7 +37,7 @@ struct column_writer {
     struct bloom bloom;
 };
 
-/* What a column makes its pages with. */
+/* What the columns of a row group share for making pages. */
 struct page_tools {
     struct page_writer *writer;
     struct level_cache levels;
@@ -47,7 +49,8 @@ size_t column_memory(const struct column_writer *column);
 /* A guess at the size that the chunk would have now. */
 size_t column_size(const struct column_writer *column, const struct page_writer *writer);
 
-/* Looks the waiting values up, and cuts a page if one is full. Only between rows. */
+/* Looks the buffered values up in the dictionary, and finishes a page if one is full. Call it only
+ * between rows. */
 void column_work_off(struct column_writer *column, struct levels *levels, struct page_tools *tools);
 /* Appends the whole chunk to `out`, and returns the size of its dictionary page, or 0. */
 size_t column_finish(struct column_writer *column, struct levels *levels, struct page_tools *tools,

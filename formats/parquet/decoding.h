@@ -7,7 +7,7 @@
 #include "base/vec.h"
 
 enum {
-    PAGE_MAX_BYTES = 1 << 30, /* A few corrupt bytes can claim any size. */
+    PAGE_MAX_BYTES = 1 << 30, /* A limit, since a corrupt header can claim any size. */
     PAGE_PADDING_BYTES = 8,   /* Follow every page, so that bits can be loaded a word at a time. */
 };
 
@@ -33,9 +33,9 @@ struct decoding {
     struct error *err;
 };
 
-/* Notes a failure that `decoding->err` describes. Does nothing with STATUS_OK. */
+/* Records a failure that `decoding->err` already describes. Does nothing for STATUS_OK. */
 void decoding_fail(struct decoding *decoding, const char *column_name, enum status status);
-/* Does nothing after a failure. */
+/* Records a failure with the reason `why`, unless there was an earlier one. */
 COLD void decoding_refuse(struct decoding *decoding, const char *column_name, const char *why);
 /* Frees what the last row pointed to. */
 void decoding_forget_row(struct decoding *decoding);

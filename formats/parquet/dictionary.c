@@ -149,7 +149,7 @@ struct view dictionary_encode(struct dictionary *dictionary, struct view values,
             out->count += count;
             return view_after(values, values.len);
         }
-        /* With a constant width, each has its own code. */
+        /* A constant width lets the compiler specialise each call. */
         has_room = width == 8   ? encode_batch(dictionary, &values, 8, max_entries, out)
                    : width == 4 ? encode_batch(dictionary, &values, 4, max_entries, out)
                                 : encode_batch(dictionary, &values, 0, max_entries, out);

@@ -18,15 +18,16 @@ struct dictionary {
     struct buf plain;
 };
 
-/* Appends the index of each of `values`, which were made by the adders of plain.h, and enters those
- * that are new. `width` is 4, 8 or 0. Stops at a value for which there is no room, in bytes or
- * within `max_entries`, and returns the values from there on. */
+/* Appends the dictionary index of each of `values` to `out`, and adds new values to the dictionary.
+ * `values` must come from the plain_add functions of plain.h. `width` is 4, 8, or 0 for strings.
+ * Stops at a value that would exceed the dictionary's size limit or `max_entries`, and returns the
+ * values from there on. */
 struct view dictionary_encode(struct dictionary *dictionary, struct view values, uint32_t width,
                               uint32_t max_entries, struct indexes *out);
 /* Appends the values that `indexes` stand for. */
 void dictionary_decode(const struct dictionary *dictionary, const struct indexes *indexes,
                        uint32_t width, struct buf *out);
-/* Frees the means to look values up, and keeps `plain` and `count`. */
+/* Frees the hash table, and keeps `plain` and `count`. */
 void dictionary_freeze(struct dictionary *dictionary);
 size_t dictionary_memory(const struct dictionary *dictionary);
 #endif

@@ -3,8 +3,10 @@
 #include "formats/parquet/assembler.h"
 
 enum {
-    SMALL_FILE_SHARE = 32, /* A file within this share of the read-ahead is read whole. */
-    TAIL_SHARE = 256,      /* The same for the end of a larger one, where its footer may fit. */
+    SMALL_FILE_SHARE = 32, /* A file of up to 1/32 of the read-ahead is read whole. */
+    /* Of a larger file, a tail of 1/256 of the read-ahead is read first, since it may hold the
+     * whole footer. */
+    TAIL_SHARE = 256,
     MAX_FOOTER_BYTES = 256 << 20,
     MIN_STEP_BYTES = 256,
 };

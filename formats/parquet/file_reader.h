@@ -12,7 +12,8 @@ struct file_reader;
 struct file_reader *file_reader_new(size_t read_ahead_bytes);
 void file_reader_free(struct file_reader *reader); /* Accepts NULL. */
 
-/* Leaves the previous file, if any. Borrows what its arguments point to until the next start. */
+/* Starts on a new file, and drops the previous one. Borrows what its arguments point to until the
+ * next start. */
 MUST_CHECK enum status file_reader_start(struct file_reader *reader, struct byte_source source,
                                          struct projection wanted, struct error *err);
 const struct footer *file_reader_footer(const struct file_reader *reader);

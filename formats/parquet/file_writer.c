@@ -97,7 +97,8 @@ static struct written_chunk note_chunk(struct file_writer *file, struct finished
     const struct column_writer *column = chunk.column;
     size_t bloom_offset = file->blooms.len;
     bloom_write(&column->bloom, &file->blooms);
-    /* Readers that rank NaN highest would skip it by bounds that leave it out. */
+    /* A chunk with a NaN gets no bounds. Some readers sort NaN highest, and would wrongly skip the
+     * chunk if its bounds left the NaN out. */
     file->scratch.len = 0;
     bounds_put_statistics(&file->scratch, column->nan_count ? &(struct bounds){0} : &column->bounds,
                           column->type, column->null_count);

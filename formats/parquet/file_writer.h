@@ -24,8 +24,9 @@ struct file_summary {
     size_t row_group_count;
 };
 
-/* Appends the footer. Only now are ids and stored names needed: `committed` has them, under the
- * same names. The summary points into `arena` and `committed`. */
+/* Appends the footer. Field ids and stored names are needed only now. They come from `committed`,
+ * the table's committed columns, which are matched by name. The summary points into `arena` and
+ * `committed`. */
 struct file_summary file_writer_finish(struct file_writer *file, const struct field *committed,
                                        struct arena *arena, struct buf *out);
 #endif

@@ -53,7 +53,8 @@ static enum time_unit read_time_unit(struct thrift_reader *reader)
     return unit;
 }
 
-/* All else that a reader needs of it, writers must repeat in the older members. */
+/* Reads only a part of a LogicalType. Writers must repeat everything else that Firn needs in the
+ * older members, such as converted_type. */
 static void read_logical_type(struct thrift_reader *reader, struct footer_node *node)
 {
     for (struct thrift_member member = {0}; thrift_next_member(reader, &member);)

@@ -14,7 +14,8 @@ struct footer_node {
     const char *name;
     int32_t id; /* Zero if it has none. */
     enum repetition repetition;
-    /* The least levels of an entry in which it is present, and in which it repeats. */
+    /* The lowest definition level at which the node is present, and the repetition level at which
+     * it repeats. */
     uint8_t definition_level, repetition_level;
     const struct footer_node *children;
     size_t child_count;

@@ -30,7 +30,7 @@ struct written_file {
     VEC(struct written_group) groups;
 };
 
-/* `committed` has the ids and stored names, under the same names. The leaves' paths lead through
- * it. */
+/* `committed` supplies the field ids and stored names, and is matched by name. The paths in
+ * `file->leaves` must point into `committed`. */
 void footer_write(const struct written_file *file, const struct field *committed, struct buf *out);
 #endif

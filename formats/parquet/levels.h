@@ -1,10 +1,13 @@
-/* Repetition and definition levels, worked out late and in runs.
+/* Parquet's repetition and definition levels, computed lazily and in runs.
  *
  * Each struct that is present, and each entry of a list or map, is one *slot* for the fields below
- * it. While rows arrive, a field only notes which of its parent's slots it skipped, and a list
- * where each of its values starts; an absent field is not touched at all. When a page is cut, the
- * levels follow from the parent's runs and those notes. So a field that appears late catches up in
- * one step for each run of its parent, however many rows it missed. */
+ * it. While rows arrive, a field records only which of its parent's slots it skipped (its gaps),
+ * and a list records where each of its values starts. An absent field is not touched at all. For
+ * example, a column that has values only in rows 0 and 5 records one gap, from 1 up to 5.
+ *
+ * When a page is finished, the levels are computed from the parent's runs and those records. So a
+ * field that appears late catches up in one step for each run of its parent, however many rows it
+ * missed. */
 #ifndef FORMATS_PARQUET_LEVELS_H
 #define FORMATS_PARQUET_LEVELS_H
 #include "base/vec.h"
@@ -48,7 +51,8 @@ void levels_skip_to(struct levels *levels, uint32_t slot);
 /* Brings `runs` up to date. Only between rows. */
 void levels_catch_up(struct levels *levels);
 enum presence levels_presence(const struct levels *levels);
-/* In place of catching up, for a leaf without gaps whose runs are not needed. Its parent has. */
+/* A cheaper alternative to levels_catch_up, for a leaf without gaps whose runs are not needed. Its
+ * parent must have caught up. */
 void levels_pass_over(struct levels *leaf);
 
 /* The field has a value in its parent's newest slot, or is the next element of its list. */

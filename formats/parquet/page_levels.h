@@ -1,5 +1,6 @@
-/* The levels at the start of a data page. The leaves of a struct mostly have the same, being either
- * always there or never, so what was encoded for one is kept for the next. */
+/* The encoded levels at the start of a data page. Most leaves of a struct are either always present
+ * or never, so they have the same levels. The encoding for one leaf is therefore cached for its
+ * siblings. */
 #ifndef FORMATS_PARQUET_PAGE_LEVELS_H
 #define FORMATS_PARQUET_PAGE_LEVELS_H
 #include "base/buf.h"

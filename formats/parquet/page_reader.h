@@ -4,12 +4,12 @@
 #include "formats/parquet/decoding.h"
 #include "formats/parquet/footer.h"
 
-/* The pages to come: some in memory, and the rest in the source. */
+/* The unread pages of a chunk: some in memory, and the rest still in the source. */
 struct chunk_input {
     struct view at_hand;
     uint64_t offset, unread; /* Of the rest. */
-    size_t step;             /* The least that is worth a read. */
-    struct buf window;       /* Holds what is at hand, once this has read anything itself. */
+    size_t step;             /* The minimum size of a read. */
+    struct buf window;       /* Backs `at_hand` after the first read from the source. */
     int32_t codec;
 };
 
@@ -27,14 +27,14 @@ static inline bool chunk_has_pages(const struct chunk_input *chunk)
     return chunk->at_hand.len || chunk->unread;
 }
 
-/* Takes the next page. One of another kind comes back with no entries. The caller frees its memory,
- * also after a failure. */
+/* Reads the next page. A page that is neither a data page nor a dictionary page comes back with no
+ * entries. The caller frees `out->memory`, even after a failure. */
 MUST_CHECK enum status page_take(struct decoding *decoding, struct chunk_input *chunk,
                                  const struct footer_node *leaf, struct page_parts *out);
 /* Fails, with the encoding's name. */
 MUST_CHECK enum status refuse_encoding(int32_t encoding, struct error *err);
 
-/* Takes bytes behind their 32-bit length off the front. */
+/* Consumes a 32-bit length, and that many bytes, from the front of `bytes`. */
 MUST_CHECK static inline bool take_sized(struct view *bytes, struct view *out)
 {
     uint32_t len;

@@ -7,8 +7,8 @@
 #include <zlib.h>
 #include <zstd.h>
 
-/* Left to itself, the quickest level misses matches as short as the high bytes that neighbouring
- * numbers share, which can double the size of a column of times. */
+/* By default, zstd's fastest level misses matches as short as the high bytes that neighbouring
+ * numbers share. That can double the size of a column of timestamps. */
 enum { USUAL_LEVEL = 1, NUMBERS_SHORTEST_MATCH = 5 };
 
 static struct view compress_zstd(struct page_writer *writer, const struct page_content *page)

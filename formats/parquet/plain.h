@@ -1,11 +1,11 @@
-/* Parquet's plain encoding: values end to end, each string behind its length. `width` is the bytes
- * of one value, or 0 for strings. */
+/* Parquet's plain encoding: values back to back, with each string preceded by its length. `width`
+ * is the size of one value in bytes, or 0 for strings. */
 #ifndef FORMATS_PARQUET_PLAIN_H
 #define FORMATS_PARQUET_PLAIN_H
 #include "base/buf.h"
 
-/* A buffer that the adders fill has this much room behind its values, so that they can be read in
- * whole blocks. A short string is copied as PLAIN_COPY_BYTES, whatever its length. */
+/* The plain_add functions leave PLAIN_BLOCK_BYTES of room after the values, so that these can be
+ * read in whole blocks. A short string is copied as PLAIN_COPY_BYTES bytes, whatever its length. */
 enum { PLAIN_BLOCK_BYTES = 16, PLAIN_COPY_BYTES = 48 };
 
 static ALWAYS_INLINE char *plain_reserve(struct buf *plain, size_t size)
@@ -52,7 +52,7 @@ static ALWAYS_INLINE struct view plain_at(const char *at, uint32_t width)
     return (struct view){at + sizeof len, len};
 }
 
-/* Of the value at `at`, with its length. */
+/* The size of the value at `at`, including any length prefix. */
 static ALWAYS_INLINE size_t plain_size(const char *at, uint32_t width)
 {
     return width ? width : sizeof(uint32_t) + plain_at(at, 0).len;

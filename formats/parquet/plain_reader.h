@@ -18,12 +18,12 @@ struct plain_reader {
 /* Fails unless the values of `leaf` are of the field's type, or of one that it was widened from. */
 MUST_CHECK enum status plain_check_type(const struct footer_node *leaf, const struct field *field,
                                         struct error *err);
-/* For a byte array, the bytes of its length. */
+/* The size of one value. For a byte array, the size of its length prefix. */
 size_t plain_value_bytes(const struct footer_node *leaf);
 
 struct plain_reader plain_over(const struct footer_node *leaf, const struct field *field,
                                struct view bytes);
-/* The part of plain_take for PLAIN_OTHER. */
+/* The slow path of plain_take, for PLAIN_OTHER. */
 MUST_CHECK bool plain_convert(struct plain_reader *reader, struct cell *out, struct arena *arena);
 
 /* Cells get the field's handle. They point into the bytes, and decimals into `arena`. False if the

@@ -1,4 +1,5 @@
-/* Reading Parquet's mix of repeated and bit-packed runs, from a page with its padding. */
+/* Reads Parquet's hybrid of run-length encoding and bit-packing. The bytes must be followed by
+ * PAGE_PADDING_BYTES of readable memory. */
 #ifndef FORMATS_PARQUET_RLE_READER_H
 #define FORMATS_PARQUET_RLE_READER_H
 #include "base/view.h"
@@ -21,11 +22,11 @@ static ALWAYS_INLINE uint64_t low_bits(uint64_t bits, unsigned width)
     return bits & ((UINT64_C(1) << width) - 1);
 }
 
-/* All three are false if the bytes hold no more values. */
+/* The three functions below return false if the bytes hold no more values. */
 
-/* The part of the others for when a run is used up. */
+/* Starts the next run. The other two call it when a run is used up. */
 MUST_CHECK bool rle_start_run(struct rle_reader *reader);
-/* Takes one value or more that are equal. */
+/* Takes one or more consecutive values that are equal. */
 MUST_CHECK bool rle_take_equal(struct rle_reader *reader, uint32_t *value, uint64_t *count);
 
 MUST_CHECK static ALWAYS_INLINE bool rle_take(struct rle_reader *reader, uint32_t *value)

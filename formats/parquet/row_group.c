@@ -36,7 +36,7 @@ struct row_group {
     struct levels root;
     VEC(struct node *) by_handle; /* NULL where a field has had no value. */
     VEC(struct node *) nodes;
-    VEC(struct node *) due; /* To be worked off at the end of the row. */
+    VEC(struct node *) due; /* The columns that need column_work_off at the end of the row. */
     struct column_writer *finished;
     size_t cells;
     size_t measured_bytes, bytes_since;

@@ -1,5 +1,6 @@
-/* Rows gathered column by column, until they go into a file. A row costs what it holds: fields are
- * set up when they first get a value. One thread uses a row group at a time. */
+/* Buffers rows column by column, until they are written to a file. The work for a row is
+ * proportional to the values that it has, because a field is set up only when it first gets a
+ * value. One thread uses a row group at a time. */
 #ifndef FORMATS_PARQUET_ROW_GROUP_H
 #define FORMATS_PARQUET_ROW_GROUP_H
 #include "formats/parquet/column_writer.h"
@@ -11,15 +12,16 @@ struct row_group;
 struct row_group *row_group_new(struct page_writer *pages);
 void row_group_free(struct row_group *group); /* Accepts NULL. */
 
-/* Copies a row in. False, with nothing added, if it must start another row group: this one is
- * full, or the row's columns relax a field, which changes the levels of finished pages. */
+/* Copies a row in. Returns false, with nothing added, if the row must go into a new row group. That
+ * happens when this group is full, or when the row's columns make a field nullable, which would
+ * change the levels of finished pages. */
 MUST_CHECK bool row_group_add(struct row_group *group, const struct row *row);
 size_t row_group_rows(const struct row_group *group);
 /* The columns of the latest row. */
 const struct field *row_group_columns(const struct row_group *group);
 /* A close estimate, cheap enough to ask for after every row. */
 size_t row_group_memory(const struct row_group *group);
-/* A guess, as cheap, at the bytes that it would take in a file. */
+/* An equally cheap estimate of the row group's size in a file. */
 size_t row_group_size(const struct row_group *group);
 
 struct finished_chunk {

@@ -16,8 +16,8 @@ struct stored_type {
 struct stored_type parquet_stored_type(const struct field *leaf);
 /* The repeated group between a list or map and its children; NULL for any other field. */
 const char *parquet_middle_name(const struct field *field);
-/* Writes the footer's list of schema elements for the root struct `columns`, with the ids and
- * stored names that `committed` has under the same names. */
+/* Writes the footer's list of schema elements for the root struct `columns`. Field ids and stored
+ * names come from `committed`, which is matched by name. */
 void parquet_put_schema(struct thrift_out *to, int id, const struct field *columns,
                         const struct field *committed);
 #endif

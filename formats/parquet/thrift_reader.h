@@ -20,7 +20,7 @@ struct thrift_reader {
 
 struct thrift_member {
     int16_t id;
-    enum thrift_type type; /* A boolean's is its value. */
+    enum thrift_type type; /* For a boolean, the type is also the value. */
 };
 
 /* Takes a varint off the front. False if it is cut or too long. */
@@ -31,7 +31,7 @@ bool thrift_require(struct thrift_reader *reader, bool condition);
 /* Moves to a struct's next member; false at its end. */
 bool thrift_next_member(struct thrift_reader *reader, struct thrift_member *member);
 
-/* Each fails unless `type`, which the member declared, is what it reads. */
+/* Each fails unless `type`, which the member declared, is the type that the function reads. */
 int64_t thrift_read_integer(struct thrift_reader *reader, enum thrift_type type);
 /* An i32 that is not negative. */
 int32_t thrift_read_count(struct thrift_reader *reader, enum thrift_type type);

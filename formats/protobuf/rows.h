@@ -1,8 +1,9 @@
 /* Rows as protobuf messages, in the types that BigQuery takes, and the descriptor that names them.
  *
- * A field's number is its place in its struct, from 1. Structs grow at the end, so a row keeps its
- * meaning under any later columns. A list is a repeated field: it loses its null elements, and
- * cannot hold another list. Decimals, times of day and local timestamps are text. */
+ * A field's protobuf number is its position in its struct, from 1. Structs grow only at the end, so
+ * an encoded row stays valid after columns are added. A list is a repeated field: it loses its null
+ * elements, and cannot hold another list. Decimals, times of day and local timestamps are encoded
+ * as text. */
 #ifndef FORMATS_PROTOBUF_ROWS_H
 #define FORMATS_PROTOBUF_ROWS_H
 #include "base/vec.h"
@@ -32,8 +33,8 @@ void row_encode(struct row_encoder *encoder, const struct row *row, struct buf *
 void row_encoder_note_used(const struct row_encoder *encoder, struct handle_set *used);
 void row_encoder_release(struct row_encoder *encoder);
 
-/* Appends a DescriptorProto that stands alone, with only those of `columns` that are `wanted`.
- * No message may be empty, so a struct with no wanted field gets its first. */
+/* Appends a self-contained DescriptorProto, with only those of `columns` that are in `wanted`. No
+ * message may be empty, so a struct with no wanted field keeps its first field. */
 void descriptor_write(struct buf *out, const struct field *columns, struct handle_set *wanted);
 /* Adds a leaf to the descriptor that ends `out`. */
 void descriptor_add_leaf(struct buf *out, const struct field *leaf, uint32_t number);

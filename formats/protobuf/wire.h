@@ -30,7 +30,8 @@ static inline void proto_add_bytes(struct buf *out, uint32_t number, struct view
     buf_add_view(out, bytes);
 }
 
-/* Begins a message or a string of a length not yet known. Returns what proto_close takes. */
+/* Begins a message or a string whose length is not yet known. Add its contents, and then pass the
+ * result to proto_close. */
 static inline size_t proto_open(struct buf *out, uint32_t number)
 {
     proto_add_tag(out, number, WIRE_BYTES);
