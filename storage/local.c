@@ -48,8 +48,8 @@ static enum status sync_folder(const char *folder, struct error *err)
     return status;
 }
 
-/* Makes a name durable. It goes on up to the root, because another process may have made one of
- * the folders and died before it could sync that. */
+/* Makes a new name durable, by syncing every folder up to the root. Another process may have
+ * created one of those folders and died before it could sync. */
 static enum status sync_name(const struct local_store *local, const char *path, struct error *err)
 {
     char *folder = parent_of(path);

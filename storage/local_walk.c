@@ -22,13 +22,13 @@ struct walk {
     const char *after;
     store_walker *visit;
     void *context;
-    struct buf key; /* Of the entry at hand. */
+    struct buf key; /* Of the current entry. */
     bool has_stopped;
 };
 
 static enum status walk_folder(struct walk *walk, int parent, const char *name, struct error *err);
 
-/* What vanishes during a walk is passed over. */
+/* A file or folder that vanishes during a walk is skipped. */
 static enum status walk_failure(struct walk *walk, struct error *err)
 {
     return errno == ENOENT

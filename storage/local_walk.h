@@ -1,4 +1,4 @@
-/* The files below a local store's root, and the stamps that tell their versions apart. */
+/* Walking the files below a local store's root, and the etags that tell a file's versions apart. */
 #ifndef STORAGE_LOCAL_WALK_H
 #define STORAGE_LOCAL_WALK_H
 #include "storage/store.h"

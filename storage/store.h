@@ -1,6 +1,9 @@
-/* Where a table's files lie. A key is a path below the store's root, with `/` between its parts.
- * Methods are thread-safe except close, and keep no argument. Retrying is left to the caller. A
- * bucket does retry uploads, listings, walks and replacements, and briefly all else but create. */
+/* The interface to the place where tables and input files are stored. A key is a path below the
+ * store's root, with `/` between its parts. Methods are thread-safe except close, and keep no
+ * argument.
+ *
+ * Retrying is generally left to the caller. A bucket does retry uploads, listings, walks and
+ * replacements. It also retries its other methods briefly, except create. */
 #ifndef STORAGE_STORE_H
 #define STORAGE_STORE_H
 #include "base/arena.h"
@@ -19,7 +22,8 @@ struct upload {
 
 struct upload_ops {
     enum status (*write)(struct upload *upload, struct view bytes, struct error *err);
-    /* Durable on STATUS_OK; otherwise as abandon. Frees `upload` either way. */
+    /* On STATUS_OK the object is durable. On failure it acts as abandon. Frees `upload` either
+     * way. */
     enum status (*finish)(struct upload *upload, struct error *err);
     /* Removes what was written, and frees `upload`. */
     void (*abandon)(struct upload *upload);
@@ -44,7 +48,8 @@ struct store_ops {
     /* Readers see the old object or the new one, whole. */
     enum status (*replace)(struct store *store, const char *key, struct view body,
                            struct error *err);
-    /* For a key that nobody else can pick, and that nobody reads before it is finished. */
+    /* Starts an upload. It is not atomic, so the key must be unique to this writer, and nobody may
+     * read it before the upload is finished. */
     enum status (*upload)(struct store *store, const char *key, struct upload **out,
                           struct error *err);
     /* Appends the object to `out`. A missing key is STATUS_OK with !*found. */
@@ -53,7 +58,8 @@ struct store_ops {
     /* Appends exactly `len` bytes from `offset` on, or fails. */
     enum status (*read_range)(struct store *store, const char *key, uint64_t offset, size_t len,
                               struct buf *out, struct error *err);
-    /* Of an object. A bucket has no folders: to see whether one holds anything, walk it. */
+    /* Whether an object exists. A bucket has no folders, so use walk to see whether a folder holds
+     * anything. */
     enum status (*exists)(struct store *store, const char *key, bool *found, struct error *err);
     /* Visits the names directly in `folder` ("" for the root), which may be missing. */
     enum status (*list)(struct store *store, const char *folder, store_visitor *visit,
@@ -78,12 +84,12 @@ struct store_ops {
 
 /* What comes before "://"; empty for a plain path. */
 struct view uri_scheme(const char *where);
-bool uri_is_s3(const char *where); /* Also in Hadoop's spellings. */
+bool uri_is_s3(const char *where); /* Also for s3a:// and s3n://. */
 /* The path within a plain path or a file: URI, taken as written. NULL for any other URI. */
 const char *uri_local_path(const char *where);
 
-/* What is left of a path or URI when the ways in which engines spell one place are taken away: /a,
- * file:/a and file:///a agree, and so do s3://, s3a:// and s3n://. Only for comparing. */
+/* Returns a path or URI without the parts that engines spell differently. /a, file:/a and file:///a
+ * give the same result, and so do s3://, s3a:// and s3n://. Use it only for comparing. */
 struct view uri_comparable(const char *where);
 
 enum addressing { ADDRESSING_USUAL, ADDRESSING_PATH, ADDRESSING_HOST };
@@ -103,10 +109,11 @@ enum { MAX_TRANSFER_HEADERS = 6 };
 struct store_options {
     const char *endpoint; /* An http or https URL. */
     const char *region;
-    enum addressing addressing;  /* Where an S3 URL names the bucket. */
-    access_source *fetch_access; /* Called at first use, before expiry, and after a refusal. */
-    void *access_context;        /* Must outlive the store. */
-    struct retry_policy retry;   /* Only its delay and attempts are used. */
+    enum addressing addressing; /* Where an S3 URL names the bucket. */
+    /* Called at first use, before expiry, and if credentials are rejected. */
+    access_source *fetch_access;
+    void *access_context;      /* Must outlive the store. */
+    struct retry_policy retry; /* Only its delay and attempts are used. */
     /* As "name: value", for encryption and the like. Unused places are NULL. */
     const char *headers[TRANSFERS][MAX_TRANSFER_HEADERS];
 };
@@ -120,8 +127,8 @@ struct store_driver {
 
 /* Whether it is a URI of a store other than the local disk. */
 bool is_bucket_uri(const char *where);
-/* `where` is a path, or a file:, s3:, s3a: or gs: URI; another scheme is STATUS_USAGE. Contacts
- * nobody and creates nothing: folders appear with their first object. */
+/* `where` is a path, or a file:, s3:, s3a: or gs: URI. Another scheme is STATUS_USAGE. Makes no
+ * request and creates nothing: a folder is created with its first object. */
 MUST_CHECK enum status store_open_with(const char *where, const struct store_options *options,
                                        struct store **out, struct error *err);
 MUST_CHECK enum status store_open(const char *where, struct store **out, struct error *err);

@@ -1,4 +1,4 @@
-/* What a command tells main about itself. */
+/* The description of a subcommand, for main(). */
 #ifndef LOADER_CLI_COMMAND_H
 #define LOADER_CLI_COMMAND_H
 #include "loader/config/options.h"

@@ -7,7 +7,8 @@
 
 extern const enum option inspect_options[];
 
-/* Opens the table, and prints what `fetch` gives: as it is with --json, or else with `print`. */
+/* Opens the table, and prints the report that `fetch` returns: as JSON with --json, or else through
+ * `print`. */
 MUST_CHECK enum status inspect_table(const struct options *options,
                                      enum status (*fetch)(struct warehouse *warehouse, json_t **out,
                                                           struct error *err),

@@ -60,7 +60,8 @@ static enum status find_coverage(const struct options *options, const json_t *le
         const char *archive = member_text(last, "archive");
         const char *column = member_text(last, "time_column");
         ledger_warn_if_lost(records);
-        if (json_object_get(last, "lost")) { /* Nothing tells which archive it was of. */
+        /* Nothing records which archive a lost ledger belonged to. */
+        if (json_object_get(last, "lost")) {
             out->lost_ledgers++;
             continue;
         }

@@ -2,7 +2,8 @@
 #include "loader/config/setup.h"
 #include "loader/sources/source.h"
 
-/* To be read first, since opening for a write would create a table that is absent. */
+/* Open the table for reading first, since opening it for writing would create it if it is
+ * absent. */
 static enum status open_table(const struct options *options, bool writes, struct warehouse **out,
                               struct error *err)
 {

@@ -5,8 +5,8 @@
 
 enum { CHUNK_BYTES = 256 * 1024 };
 
-/* A stream outwaits a table that cannot be reached yet, as it does any later outage. If it is
- * stopped meanwhile, the job stays closed. */
+/* If the table cannot be reached yet, a stream keeps retrying, as it does in any later outage. If a
+ * signal stops it meanwhile, the job stays closed. */
 static enum status open_job(struct job *job, const struct options *options,
                             struct supervisor *supervisor, struct error *err)
 {

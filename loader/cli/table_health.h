@@ -1,4 +1,4 @@
-/* The part of `firn describe` that says what upkeep a table needs. */
+/* The part of `firn describe` that says what maintenance a table needs. */
 #ifndef LOADER_CLI_TABLE_HEALTH_H
 #define LOADER_CLI_TABLE_HEALTH_H
 #include "warehouse/warehouse.h"

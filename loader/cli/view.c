@@ -11,8 +11,8 @@
 struct subject {
     const char *format;
     struct view location;
-    struct view name;  /* Its own, without what leads to it. */
-    struct view scope; /* What leads to it in BigQuery or a catalog; else VIEW_NONE. */
+    struct view name;  /* Without its dataset or namespace. */
+    struct view scope; /* Its dataset or catalog namespace; else VIEW_NONE. */
     char separator;    /* Within the scope. */
 };
 
@@ -100,7 +100,8 @@ static void add_statement(struct buf *out, const struct options *options,
 static void add_model(struct buf *out, const char *source, struct view select)
 {
     buf_add_string(out, "{{ config(materialized='view') }}\n\n");
-    for (size_t i = 0; i < select.len; i++) /* A brace in a name must not begin a template. */
+    /* A brace in a name must not start a Jinja expression in dbt. */
+    for (size_t i = 0; i < select.len; i++)
         buf_add_view(out,
                      select.data[i] == '{' ? VIEW("{{ '{' }}") : (struct view){select.data + i, 1});
     buf_printf(out, "\nFROM %s\n", source ? source : "{{ source('firn', 'events') }}");

@@ -7,7 +7,7 @@
 
 struct config_entry {
     const struct setting *setting;
-    const char *key; /* The setting's and then, in a map, a dot and the member's name. */
+    const char *key; /* The setting's key. In a map, a dot and the member's name follow. */
     const struct hocon_value *value;
 };
 
@@ -27,13 +27,14 @@ MUST_CHECK enum status entries_add_assignment(struct entries *entries, const cha
 const struct config_entry *entries_find(const struct entries *entries, const char *key);
 void entries_release(struct entries *entries);
 
-/* For an entry in a map. */
+/* Returns the member's name, for an entry of a setting that is a map. */
 static inline const char *entry_name(const struct config_entry *entry)
 {
     return entry->key + strlen(entry->setting->key) + 1;
 }
 
-/* Says, after the place and the key, what is wrong with an entry. Evaluates to STATUS_USAGE. */
+/* Describes what is wrong with an entry, after its file, line and key. Evaluates to
+ * STATUS_USAGE. */
 #define fail_entry(err, entry, ...)                                                                \
     (error_set(err, "'%s' ", (entry)->key), error_append(err, __VA_ARGS__),                        \
      error_locate(err, (entry)->value->origin), STATUS_USAGE)

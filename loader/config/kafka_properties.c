@@ -10,7 +10,7 @@
 
 struct translation {
     struct pairs given;
-    const struct config_entry *entry; /* Of the property in hand. */
+    const struct config_entry *entry; /* Of the current property. */
     VEC(struct pair) done;
     struct buf dropped;
     rd_kafka_conf_t *trial;

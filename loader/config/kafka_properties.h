@@ -1,4 +1,4 @@
-/* Properties of Kafka's Java clients, in librdkafka's terms. */
+/* Translates the properties of Kafka's Java clients into librdkafka's. */
 #ifndef LOADER_CONFIG_KAFKA_PROPERTIES_H
 #define LOADER_CONFIG_KAFKA_PROPERTIES_H
 #include "loader/config/entries.h"

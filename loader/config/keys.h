@@ -37,13 +37,14 @@ static inline bool key_within(const char *key, const char *section)
     return !strncmp(key, section, len) && (!key[len] || key[len] == '.');
 }
 
-/* The one that `key` is within, of sections with spaces between them; or VIEW_NONE. */
+/* `sections` is a list separated by spaces. Returns the section that `key` is within, or
+ * VIEW_NONE. */
 struct view key_find_in(const char *sections, const char *key);
 
 /* The setting of this key, or the map that it lies in; NULL if there is none. */
 const struct setting *setting_find(const char *key);
 /* Whether any setting lies in this section. */
 bool setting_is_section(const char *key);
-/* The key or section that an unknown key is most like. */
+/* The known key or section that is most like an unknown key, to suggest in an error. */
 struct view setting_nearest(const char *key);
 #endif

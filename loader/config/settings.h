@@ -54,7 +54,7 @@ struct monitoring_settings {
 struct maintenance_settings {
     int64_t optimize_every, vacuum_every; /* 0 for never. */
     int64_t retain, retain_last;
-    bool has_retain, has_retain_last; /* They were given, so they win over the table's own. */
+    bool has_retain, has_retain_last; /* Set by the user, so they override the table's. */
     bool allows_short_retention;
     const char *expiry;         /* "auto", "true" or "false". */
     int64_t max_metadata_bytes; /* 0 for no limit. */
@@ -68,7 +68,7 @@ struct settings {
     int64_t group_commit_timeout;  /* input.commitTimeout */
 
     struct output_settings output;
-    /* What follows from `output`. */
+    /* Derived from `output`. */
     const char *table_location;
     const char *table_catalog; /* The URL of a REST catalog; the location is then a name in it. */
     const char *table_format;  /* As --format takes it. */
@@ -100,9 +100,9 @@ struct settings {
     struct monitoring_settings monitoring;
 };
 
-/* Takes the defaults, then `file` unless it is NULL, then each KEY=VALUE in turn. `out` starts
- * zeroed, and is to be released even after a failure, which is STATUS_USAGE. Logs notes on what it
- * ignores. */
+/* Applies the defaults, then `file` unless it is NULL, then each KEY=VALUE in turn. `out` starts
+ * zeroed, and must be released even after a failure. A failure is STATUS_USAGE. Logs notes about
+ * the keys that it ignores. */
 MUST_CHECK enum status settings_load(struct settings *out, const char *file,
                                      const char *const *assignments, size_t assignment_count,
                                      struct error *err);

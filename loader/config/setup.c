@@ -87,7 +87,8 @@ static struct expiry_options expiry_options(const struct settings *settings, enu
         .has_vacuum = wanted->vacuum_every,
         .is_turned_off = !strcmp(wanted->expiry, "false"),
     };
-    /* Upkeep is left out, because a vacuum may be told to keep more than the settings do. */
+    /* Maintenance commands do not expire snapshots in their commits, because a vacuum may be told
+     * to keep more than the settings do. */
     if (!strcmp(wanted->expiry, "true") && use != USE_MAINTENANCE)
         expiry.by_age = EXPIRE_ALWAYS;
     else if (!strcmp(wanted->expiry, "auto") && use == USE_STREAM)

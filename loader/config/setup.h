@@ -1,4 +1,4 @@
-/* From options and settings to the parts that commands work with. */
+/* Builds the objects that commands work with, from the options and settings. */
 #ifndef LOADER_CONFIG_SETUP_H
 #define LOADER_CONFIG_SETUP_H
 #include "loader/config/options.h"
@@ -10,15 +10,15 @@
 const char *setup_table_name(const struct options *options);
 MUST_CHECK enum status setup_table(const struct options *options, enum table_access access,
                                    struct warehouse **out, struct error *err);
-/* The same, for a stream's many small commits. */
+/* As setup_table, for a stream, which makes many small commits. */
 MUST_CHECK enum status setup_streamed_table(const struct options *options, enum table_access access,
                                             struct warehouse **out, struct error *err);
-/* The same, for a table that must exist, and gets no events. */
+/* As setup_table, for a table that must already exist and that no events are loaded into. */
 MUST_CHECK enum status setup_existing_table(const struct options *options, enum table_access access,
                                             struct retry_policy retry, struct warehouse **out,
                                             struct error *err);
 MUST_CHECK enum status setup_resolver(const struct options *options, struct retry_policy retry,
                                       struct resolver **out, struct error *err);
-/* A vacuum as the settings ask for it. */
+/* The vacuum request that the 'maintenance' settings describe. */
 struct vacuum_request setup_retention(const struct settings *settings);
 #endif

@@ -35,7 +35,7 @@ static enum status create_file(struct file_sink *sink, struct error *err)
     return status;
 }
 
-/* As a writer that was killed may have left it. */
+/* Whether the file ends in the middle of a line, as it may if a writer was killed. */
 static bool ends_within_line(const char *path)
 {
     struct stat info;
@@ -66,7 +66,8 @@ static enum status append_to_file(struct file_sink *sink, struct error *err)
 {
     char *parent = parent_of(sink->where);
     int folder = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    /* Not for reading too: a pipe that nobody else reads would then accept the events. */
+    /* Write-only. If Firn also opened a pipe for reading, the pipe would accept events even when
+     * nobody else reads it. */
     int fd = open(sink->where, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
     bool stored = fd >= 0 && (!ends_within_line(sink->where) || write_all(fd, VIEW("\n"))) &&
                   write_all(fd, buf_view(&sink->pending)) && sync_file(fd) &&
@@ -123,7 +124,7 @@ static bool is_folder(const char *where)
            (stat(where, &info) == 0 && S_ISDIR(info.st_mode));
 }
 
-/* Better now than at the first failed event, hours into a load. */
+/* Checks at start, instead of failing at the first failed event, hours into a load. */
 static enum status check_writable(const char *path, struct error *err)
 {
     char *parent = parent_of(path);

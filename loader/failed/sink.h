@@ -14,16 +14,18 @@ struct sink_ops {
     enum status (*add)(struct sink *sink, struct view event, struct error *err);
     /* On STATUS_OK, all that was added is durable. */
     enum status (*flush)(struct sink *sink, struct error *err);
-    /* Forgets what it can of the events since the last flush, as they will be read again. */
+    /* Drops the events added since the last flush, as far as it can, because they will be read
+     * again. */
     void (*discard)(struct sink *sink);
     void (*close)(struct sink *sink); /* Frees `sink` too. */
 };
 
-/* Appends JSON lines to one file; or, if `where` is a folder, a URI or ends in a slash, makes new
- * files in it. Nothing is created until an event fails. */
+/* Opens a sink that appends JSON lines to one file. If `where` is a folder or a URI, or ends in a
+ * slash, the sink makes new files in that folder instead. Nothing is created until an event
+ * fails. */
 MUST_CHECK enum status file_sink_open(const char *where, struct retry_policy retry,
                                       struct sink **out, struct error *err);
-/* Makes new files behind `prefix` in a store that has credentials of its own, as a table's may.
- * Borrows both. Never returns NULL. */
+/* A sink that makes new files under `prefix` in a store that is already open, such as a table's
+ * store with its own credentials. Borrows `store` and `prefix`. Never returns NULL. */
 struct sink *folder_sink_new(struct store *store, const char *prefix, const char *name);
 #endif

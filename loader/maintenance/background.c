@@ -69,7 +69,8 @@ void maintenance_after(const struct job *job, const struct options *options)
     struct warehouse *table = job->config.warehouse;
     if (!has_work(job, &options->settings) || !job->result.commits || table->created)
         return;
-    /* The job is done, and nobody should take it for failed and repeat it. */
+    /* The job has committed. A signal must not give a failing exit code now, or a scheduler might
+     * repeat the job. */
     catch_stop_signals();
     fflush(stdout);
     struct maintenance_resources resources = {job->config.threads, job->config.memory_bytes,
@@ -97,8 +98,8 @@ static int64_t time_to_wait(const struct maintenance_settings *wanted,
            clock_now();
 }
 
-/* The table is opened anew each time, and without the stream's layout, so that it is kept by the
- * partitioning and the order that it has by then. */
+/* Opens the table anew each time, and without the stream's layout options. Maintenance then follows
+ * the partitioning and the sort order that the table has at that time. */
 static bool open_and_maintain(struct options options, struct policy_result *result)
 {
     const struct settings *settings = &options.settings;

@@ -1,14 +1,18 @@
-/* The loader's own upkeep of its table, as the settings under 'maintenance' ask. It reports its
- * failures as warnings, and never stops the loading. There is one in a process. */
+/* Automatic maintenance of the loader's table, as the settings under 'maintenance' ask. Its
+ * failures are only warnings, and never stop the loading. Its state is global, so a process has
+ * only one. */
 #ifndef LOADER_MAINTENANCE_BACKGROUND_H
 #define LOADER_MAINTENANCE_BACKGROUND_H
 #include "loader/pipeline/job.h"
 
-/* Does what is due, if the finished job has committed anything. A signal cuts it short. */
+/* Does the maintenance that is due, if the finished job has committed anything. A signal cuts it
+ * short. */
 void maintenance_after(const struct job *job, const struct options *options);
 
-/* Goes on beside an open job, with a thread and a handle on the table of its own. */
+/* Starts maintenance in the background while the job runs. It has its own thread, and its own
+ * handle on the table. */
 void maintenance_start(const struct job *job, const struct options *options);
-/* Drops the work in hand. It need not have been started. */
+/* Stops the background thread, and abandons its current work. Safe to call without
+ * maintenance_start. */
 void maintenance_stop(void);
 #endif

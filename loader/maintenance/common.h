@@ -1,4 +1,4 @@
-/* What the commands of upkeep and the policy have in common. */
+/* What the maintenance commands and automatic maintenance have in common. */
 #ifndef LOADER_MAINTENANCE_H
 #define LOADER_MAINTENANCE_H
 #include "loader/config/options.h"
@@ -8,17 +8,19 @@
 /* The options that maintenance_open reads. */
 #define MAINTENANCE_OPTIONS OPTION_TABLE, OPTION_DRY_RUN, OPTION_CONFIG, OPTION_SET, OPTION_JSON
 
-/* Opens a table that exists. `*out` is NULL for one that needs no upkeep, which is not contacted.
- */
+/* Opens an existing table. If its warehouse needs no maintenance, sets `*out` to NULL without
+ * contacting it. */
 MUST_CHECK enum status maintenance_open(const struct options *options, struct retry_policy retry,
                                         struct warehouse **out, struct error *err);
 typedef enum status maintenance_task(const struct options *options, struct warehouse *table,
                                      void *request, struct error *err);
-/* Runs the task on such a table, or prints as the command's result that it needs no upkeep. */
+/* Opens the table and runs the task. If the table needs no maintenance, prints that as the
+ * command's result instead. */
 MUST_CHECK enum status maintenance_run(const struct options *options, maintenance_task *task,
                                        void *request, struct error *err);
 
-/* Prints a command's result: `report`, which it releases, with the table's name; or else `text`. */
+/* Prints a command's result: with --json, `report` with the table's name added; otherwise `text`.
+ * Releases `report`. */
 void maintenance_report(const struct options *options, const struct warehouse *table,
                         json_t *report, struct buf *text);
 /* Adds "files_WHAT" and "bytes_WHAT". */
@@ -26,7 +28,7 @@ void report_add_files(json_t *report, const char *what, struct file_totals total
 
 /* As "3 files (1.5 MB)". */
 void buf_add_files(struct buf *out, struct file_totals totals);
-/* What follows "rewrote" and "expired". */
+/* These append the words that follow "rewrote" and "expired" in a summary. */
 void buf_add_optimized(struct buf *out, const struct optimize_result *result);
 void buf_add_vacuumed(struct buf *out, const struct vacuum_result *result, bool dry_run);
 

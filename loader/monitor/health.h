@@ -1,4 +1,5 @@
-/* Whether the loader is doing its job, judged from what it last said. Times are monotonic. */
+/* Decides whether the loader is healthy, from what it last reported. Times are on the monotonic
+ * clock. */
 #ifndef LOADER_MONITOR_HEALTH_H
 #define LOADER_MONITOR_HEALTH_H
 #include "base/buf.h"
@@ -23,7 +24,8 @@ enum health_verdict {
     VERDICT_ALL_FAILED,
 };
 
-/* Whether the loop has stopped coming round, which a restart may cure. An outage is not that. */
+/* Whether the stream's loop has stopped making progress, which a restart may cure. A loop that is
+ * retrying during an outage is not stuck. */
 bool health_is_stuck(const struct health *health, int64_t now);
 enum health_verdict health_judge(const struct health *health, int64_t now);
 /* Appends the verdict as one line for people, and returns whether it is a healthy one. */

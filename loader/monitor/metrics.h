@@ -49,7 +49,7 @@ static inline bool counters_has(const struct counters *counters, enum metric met
 }
 
 void counters_set(struct counters *counters, enum metric gauge, uint64_t value);
-/* The tally of one window that was committed at `now`, since 1970. */
+/* The counters for one window that was committed at `now`, in microseconds since 1970. */
 struct counters counters_of_window(const struct window_figures *window, int64_t now);
 
 enum gauge_rule { KEEP_LATEST, KEEP_HIGHEST };

@@ -46,7 +46,8 @@ static void write_page(void *context, const char *path, struct http_page *page)
 static enum status start_threads(struct monitor *monitor, struct error *err)
 {
     const struct monitoring_settings *settings = monitor->settings;
-    /* Threads inherit the mask, which leaves the process's signals to the loader. */
+    /* New threads inherit this mask, so signals are delivered to the loader's threads and not to
+     * the monitor's. */
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);

@@ -1,5 +1,5 @@
-/* What `firn run` tells the outside about itself: health, metrics and alerts. Every call is
- * thread-safe, accepts a NULL monitor, and returns at once; none waits for the network. */
+/* The monitoring of `firn run`: health, metrics and alerts. Every call is thread-safe, accepts a
+ * NULL monitor, and returns at once. None waits for the network. */
 #ifndef LOADER_MONITOR_MONITOR_H
 #define LOADER_MONITOR_MONITOR_H
 #include "loader/config/settings.h"
@@ -13,12 +13,12 @@ MUST_CHECK enum status monitor_start(const struct monitoring_settings *settings,
 /* Sends what is still unsent, within a few seconds, and frees the monitor. */
 void monitor_stop(struct monitor *monitor);
 
-/* The loop has come round, with work or without. It calls this at least every second unless it is
- * stuck. `waiting_since`, on the monotonic clock, is when the oldest uncommitted event was due to
- * be committed, or 0 if none is overdue. */
+/* Reports that the stream's loop is alive, whether or not it had work. The loop calls this at least
+ * every second unless it is stuck. `waiting_since`, on the monotonic clock, is when the oldest
+ * uncommitted event was due to be committed, or 0 if none is overdue. */
 void monitor_progress(struct monitor *monitor, int64_t waiting_since);
-/* Something keeps events from loading, until monitor_recovered. STATUS_RETRY may pass by itself;
- * any other status needs a person, and raises an alert. */
+/* Reports a fault that keeps events from loading, until monitor_recovered. STATUS_RETRY means that
+ * the fault is transient. Any other status needs a person, and raises an alert. */
 void monitor_trouble(struct monitor *monitor, enum status status, const struct error *err);
 void monitor_recovered(struct monitor *monitor);
 /* Raises an alert, once, for something that needs a person although loading goes on. */

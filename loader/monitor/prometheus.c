@@ -76,7 +76,8 @@ void prometheus_write(struct buf *out, const struct readings *readings, struct p
         buf_printf(out, " %" PRIu64 "\n", readings->counters.values[metric]);
     }
 
-    /* A tag named "topic" may stand for one topic, but cannot keep several apart. */
+    /* A user's tag named "topic" can serve as the label for one topic, but cannot distinguish
+     * several topics. */
     bool has_several = false;
     for (size_t i = 1; i < readings->lag_count; i++)
         has_several |= !shard_is_of(readings->lags[i].shard, readings->lags[0].shard.topic);

@@ -8,13 +8,14 @@
 
 #define NEVER INT64_MAX
 
-/* Its functions are called with the monitor's lock, and let go of it while they send. */
+/* The reporter's functions are called with the monitor's lock held, and release it while they
+ * send. */
 struct reporter {
     struct monitor *monitor;
     struct thread thread;
     struct http_client *client;
     int64_t statsd_due, heartbeat_due, alert_due;
-    int statsd_failures, webhook_failures; /* In a row. */
+    int statsd_failures, webhook_failures; /* Consecutive failures. */
 };
 
 /* Warns once for each outage. */

@@ -21,11 +21,11 @@ struct monitor {
     VEC(char *) alerts;    /* Payloads still to send, oldest first. */
 
     pthread_cond_t news; /* Wakes the reporter. */
-    bool heartbeat_held; /* One is due, and waits for the loader to be healthy. */
+    bool heartbeat_held; /* A heartbeat is due, and waits for the loader to be healthy. */
     bool stopping;
 };
 
-/* Both need the lock. */
+/* Call both with the lock held. */
 bool monitor_is_healthy(const struct monitor *monitor);
 struct readings monitor_readings(const struct monitor *monitor, const struct counters *counters);
 #endif

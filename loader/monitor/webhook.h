@@ -9,11 +9,11 @@
 char *webhook_alert(const struct error *trouble, struct pairs tags);
 char *webhook_heartbeat(struct pairs tags);
 
-/* The same for each recurrence of a trouble: it leaves out what is in parentheses, and words with
- * digits, which are counts, times and the names of files. */
+/* A hash that is the same for each recurrence of a fault. It ignores text in parentheses and words
+ * with digits, which are usually counts, times and file names. */
 uint64_t trouble_fingerprint(const struct error *trouble);
 
-/* A failure shows no part of the endpoint but its host: the path is often the secret. */
+/* An error message shows only the endpoint's host, because the path is often a secret. */
 MUST_CHECK enum status webhook_post(struct http_client *client, const char *endpoint,
                                     const char *payload, struct error *err);
 #endif

@@ -1,5 +1,6 @@
-/* What S3 and Cloud Storage each supply to make a store. A `name` is an object's whole name in its
- * bucket. An API does not retry, and its errors give the cause but not the object. */
+/* The interface that S3 and Cloud Storage each implement, on which the bucket store is built. A
+ * `name` is an object's full name in its bucket. An API does not retry. Its errors give the cause,
+ * and the caller adds the object's name. */
 #ifndef STORAGE_BUCKET_API_H
 #define STORAGE_BUCKET_API_H
 #include "base/arena.h"
@@ -21,19 +22,19 @@ struct bucket {
     struct access_cache *access; /* NULL if requests are anonymous. */
     const char *headers[TRANSFERS][MAX_TRANSFER_HEADERS];
     atomic_bool honours_conditions;
-    atomic_size_t held_bytes; /* By uploads. */
-    void *own;                /* The API's. */
+    atomic_size_t held_bytes; /* The memory that uploads hold. */
+    void *own;                /* The API's private state. */
 };
 
 /* One request and its answer. */
 struct bucket_call {
     const char *method;
-    const char *target;                            /* What the API makes a URL of. */
+    const char *target;                            /* The API builds the URL from this. */
     const char *headers[4 + MAX_TRANSFER_HEADERS]; /* Up to a NULL. */
     enum transfer transfer;                        /* Chooses the headers that the bucket adds. */
     struct view body;
-    size_t max_bytes;       /* Of the answer, if that may be large. */
-    long expected[3];       /* Codes beyond 2xx that are no failure. */
+    size_t max_bytes;       /* The response's size limit, if it may be large. */
+    long expected[3];       /* Codes other than 2xx that count as success. */
     const char *permission; /* For the hint, if access is denied. */
 
     struct http_response response;
@@ -42,22 +43,22 @@ struct bucket_call {
 };
 
 struct bucket_error {
-    enum status status; /* The usual one for the code, until the API knows better. */
+    enum status status; /* Derived from the HTTP code. The API may change it. */
     bool access_is_stale;
-    bool is_redirected; /* The API has learnt where to ask. */
+    bool is_redirected; /* The API has learnt the right address, so repeat the call. */
 };
 
-/* A whole object, unless it has a `len`. */
+/* A part of an object, or the whole object if `len` is 0. */
 struct byte_range {
     uint64_t offset;
     size_t len;
-    const char *etag; /* Of the only version that will do, or NULL. */
+    const char *etag; /* The version that the object must have, or NULL. */
 };
 
 struct object_stat {
     const char *etag; /* NULL if there is no such object. */
     uint64_t size_bytes;
-    const char *tag; /* As it was created with, or "". */
+    const char *tag; /* The tag that it was created with, or "". */
 };
 
 struct page_query {
@@ -77,30 +78,31 @@ struct listing_page {
 struct session {
     const char *name;
     const char *id;
-    uint64_t sent_bytes; /* Before the part at hand. */
+    uint64_t sent_bytes; /* Before the current part. */
     size_t sent_parts;
-    bool is_repeat;   /* The part at hand has failed before. */
-    struct buf notes; /* The API's. */
+    bool is_repeat;   /* The current part has failed before. */
+    struct buf notes; /* The API's private state. */
     struct arena arena;
 };
 
 struct bucket_api {
     const char *scheme;
-    /* Sets `own`; and `endpoint` and `access`, unless the options have. */
+    /* Sets `own`. Also sets `endpoint` and `access`, unless the options have set them. */
     enum status (*open)(struct bucket *bucket, const struct store_options *options,
                         struct error *err);
     void (*close)(struct bucket *bucket); /* Also after `open` has failed. */
     /* Fills in the URL and the headers, from the call's arena. */
     void (*address)(struct bucket *bucket, struct bucket_call *call, const struct access *access,
                     struct http_request *out);
-    /* Describes an answer with a code beyond 2xx. */
+    /* Describes a response whose code is not 2xx. */
     void (*explain)(struct bucket *bucket, struct bucket_call *call, struct bucket_error *refusal,
                     struct error *err);
 
-    /* With a `tag`, which it stores with the object, a taken name is STATUS_CONFLICT. */
+    /* If `tag` is given, stores it with the object and only creates: an existing object is
+     * STATUS_CONFLICT. */
     enum status (*put)(struct bucket *bucket, const char *name, struct view body, const char *tag,
                        struct error *err);
-    /* Fills in `target`, `permission`, and headers for the stamp. */
+    /* Fills in `target`, `permission`, and the headers that make the read conditional on `etag`. */
     void (*prepare_get)(struct bucket *bucket, const char *name, const char *etag,
                         struct bucket_call *call);
     enum status (*head)(struct bucket *bucket, const char *name, struct arena *arena,
@@ -109,7 +111,7 @@ struct bucket_api {
                         struct listing_page *out, struct error *err);
     enum status (*remove)(struct bucket *bucket, const char *name, struct error *err);
 
-    /* Sets `id`. */
+    /* Starts an upload in parts, and sets `session->id`. */
     enum status (*begin)(struct bucket *bucket, struct session *session, struct error *err);
     /* The last part, which is not empty, makes the object appear. */
     enum status (*send)(struct bucket *bucket, struct session *session, struct view part,
@@ -119,7 +121,8 @@ struct bucket_api {
 
 extern const struct bucket_api s3_api, gcs_api;
 
-/* Asks a second time only if that was refused for stale credentials, or at the wrong address. */
+/* Sends the request. Repeats it only if it was rejected for stale credentials, or was sent to the
+ * wrong address. */
 MUST_CHECK enum status call_send(struct bucket *bucket, struct bucket_call *call,
                                  struct error *err);
 void call_add_header(struct bucket_call *call, const char *header);
@@ -127,7 +130,8 @@ void call_add_header(struct bucket_call *call, const char *header);
 const char *call_escape(struct bucket_call *call, const char *text);
 void call_release(struct bucket_call *call);
 
-/* Says, unless all is well, that the object `name` cannot be read or written. Returns `status`. */
+/* Unless `status` is STATUS_OK, prefixes the error with `verb` and the object's name. Returns
+ * `status`. */
 enum status bucket_prefix_error(const struct bucket *bucket, const char *verb, const char *name,
                                 enum status status, struct error *err);
 /* For the caller to free. */

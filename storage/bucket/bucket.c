@@ -12,7 +12,8 @@
 
 enum { MAX_CONNECTIONS = 64, MAX_OBJECT_BYTES = INT32_MAX };
 
-/* Clouds refuse a request now and then even when all is well. Outages are left to the caller. */
+/* A short retry policy, since even a healthy cloud fails a request now and then. Outages are left
+ * to the caller. */
 static struct retry briefly(const struct bucket *bucket)
 {
     return (struct retry){.policy = {.delay_micros = bucket->retry.delay_micros / 10,
@@ -30,7 +31,7 @@ char *bucket_name_of(const struct bucket *bucket, const char *key)
 }
 
 /* libcurl repeats a request by itself if an idle connection breaks, so even a first attempt can
- * conflict with its own write. The tag tells. */
+ * conflict with its own write. The object's tag shows whether the write was ours. */
 static enum status create_once(struct bucket *bucket, const char *name, struct view body,
                                struct error *err)
 {

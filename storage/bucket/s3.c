@@ -179,7 +179,7 @@ static void s3_prepare_get(struct bucket *bucket, const char *name, const char *
 {
     (void)bucket;
     aim(call, name, "");
-    /* Without the second, S3 denies access to an object that does not exist. */
+    /* Without s3:ListBucket, S3 denies access to an object that does not exist. */
     call->permission = "s3:GetObject and s3:ListBucket";
     if (etag && *etag)
         call_add_header(call, arena_printf(&call->arena, "if-match: \"%s\"", etag));
@@ -194,7 +194,7 @@ static const char *etag_of(struct arena *arena, struct view quoted)
     return etag;
 }
 
-/* With a GET of one byte, since a refusal of HEAD gives no reason. */
+/* Uses a GET of one byte, since an error response to HEAD has no body with the reason. */
 static enum status s3_head(struct bucket *bucket, const char *name, struct arena *arena,
                            struct object_stat *out, struct error *err)
 {
@@ -320,7 +320,7 @@ static enum status complete(struct bucket *bucket, struct session *session, stru
                              buf_string(&session->notes)));
     aim(&call, session->name, session->id);
     enum status status = call_send(bucket, &call, err);
-    /* S3 sends its code before it knows the outcome. */
+    /* S3 sends the HTTP code before it knows the outcome, so a 200 may still carry an error. */
     const struct node *answer = answer_of(&call);
     if (status == STATUS_OK && !node_get(answer, "CompleteMultipartUploadResult")) {
         xml_explain(answer, err);

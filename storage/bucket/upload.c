@@ -5,7 +5,8 @@
 
 /* S3 wants 5 MiB or more, Cloud Storage a multiple of 256 KiB, and R2 one size for all parts. */
 enum { PART_BYTES = 8 << 20 };
-/* Of all of a store's unfinished parts. A load may have a file open for each of many partitions. */
+/* The memory limit for all of a store's unfinished parts. A load may have a file open for each of
+ * many partitions. */
 enum { MAX_HELD_BYTES = 64 << 20 };
 
 struct bucket_upload {
@@ -55,7 +56,8 @@ static enum status unpark(struct bucket_upload *upload, struct error *err)
     return status;
 }
 
-/* A session ends with its last part, so if the answer to that was lost, a repeat is refused. */
+/* The last part ends the upload. If the response to it was lost, repeating it is refused although
+ * the object exists. This checks for that case. */
 static bool has_landed(struct bucket_upload *upload)
 {
     struct session *session = &upload->session;

@@ -25,7 +25,8 @@ static void call_release(struct call *call)
     buf_release(&call->complaint);
 }
 
-/* In a hook, git names its repository in a way that would make any folder pass for its top. */
+/* In a hook, git sets variables that name its repository. With them, any folder would be taken for
+ * the repository's top level. */
 static char **environment(void)
 {
     VEC(char *) kept = {0};

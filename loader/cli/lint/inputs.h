@@ -1,5 +1,5 @@
-/* From the paths on the command line to the files to lint, and the files around them to consult.
- * All zeros is nothing yet. */
+/* Turns the paths on the command line into the files to lint, and the neighbouring files that are
+ * read for context. All zeros is an empty set of inputs. */
 #ifndef LOADER_CLI_LINT_INPUTS_H
 #define LOADER_CLI_LINT_INPUTS_H
 #include "schemas/lint/corpus.h"
@@ -15,7 +15,7 @@ struct area {
 struct inputs {
     struct corpus corpus;
     VEC(struct area) areas;
-    /* What the paths speak for, as the start of a key: "", "VENDOR/" or "VENDOR/NAME/". */
+    /* The key prefixes that the paths cover completely: "", "VENDOR/" or "VENDOR/NAME/". */
     struct map scopes;
     bool has_folder;
 };
@@ -27,7 +27,7 @@ MUST_CHECK enum status inputs_read(struct inputs *inputs, const char *const *pat
 bool inputs_cover(const struct inputs *inputs, const struct schema_key *key);
 void inputs_release(struct inputs *inputs);
 
-/* Its strings lie in `arena`. */
+/* Describes the file at `relative` within `area`. The result's strings are allocated in `arena`. */
 struct schema_copy area_sighting(const struct area *area, const char *relative,
                                  struct arena *arena);
 #endif

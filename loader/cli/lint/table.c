@@ -23,7 +23,8 @@ static bool table_knows(const struct trial *trial, const struct schema_key *key,
     return false;
 }
 
-/* A schema does not say whether it is sent as an event or as an entity. The table may. */
+/* A schema does not say whether it is sent as an event or as an entity, but the table's columns may
+ * show that. */
 static bool may_come_as(const struct trial *trial, const struct schema_key *key, enum role role)
 {
     return table_knows(trial, key, role) ||

@@ -1,5 +1,5 @@
-/* The bytes of those files that lie in buckets. Several pieces are fetched at once, ahead of the
- * reader and across the ends of files. One thread uses it at a time. */
+/* Downloads the input files that are in buckets. It prefetches several pieces in parallel, and
+ * continues into the next files. One thread uses it at a time. */
 #ifndef LOADER_SOURCES_FILES_DOWNLOAD_H
 #define LOADER_SOURCES_FILES_DOWNLOAD_H
 #include "loader/sources/files/listing.h"

@@ -17,8 +17,8 @@ struct files {
     bool has_load_ids;
     int64_t load_serial;
 
-    size_t opened;             /* How many of the listed files have been. */
-    uint64_t done_bytes;       /* Of those that are closed again. */
+    size_t opened;             /* The number of listed files opened so far. */
+    uint64_t done_bytes;       /* The total size of the finished files. */
     struct download *download; /* From the first file in a bucket on. */
 
     /* For the file being read. */
@@ -139,7 +139,7 @@ enum status files_read(struct files *files, struct chunk *chunk, struct error *e
         if (status != STATUS_OK) {
             const char *path = files->listing.items[files->opened - 1].path;
             if (!files->download ||
-                !strstr(err->text, path)) /* A bucket names the object itself. */
+                !strstr(err->text, path)) /* A bucket's error already names the object. */
                 error_prefix(err, "cannot read '%s'", path);
             stop_download(files);
             chunk_clear(chunk);

@@ -20,11 +20,12 @@
 enum { CHUNK_BYTES = 256 * 1024, LONG_LINE_BYTES = CHUNK_BYTES / 2, BOM_LEN = sizeof UTF8_BOM - 1 };
 enum { MIN_REACH = 4096 }; /* A header line fits, however small events must be. */
 
-/* An event that is being skimmed. Only its start is kept from one chunk to the next. */
+/* An event that is being skimmed: scanned for its end without the lexer. Only its start is kept
+ * from one chunk to the next. */
 struct skim {
     const char *start;
     struct origin origin;
-    bool is_json;   /* Or else a line. */
+    bool is_json;   /* If false, the event is a line of text. */
     size_t omitted; /* Bytes between its start and the cursor that are gone. */
     size_t len;     /* Up to its last byte that is not white space. */
     size_t max_len; /* How much of it is kept. */
@@ -177,7 +178,9 @@ static bool judge_opening(struct framer *framer, bool *is_inner)
     bool expects_value = is_one_of(skim->last, among_items ? ":[," : ":");
     /* Indentation decides where there is some. */
     bool is_flat = skim->spans_lines && framer->indent <= skim->indent;
-    if (framer->in_array) { /* A comma follows each event here, so that shows nothing. */
+    /* In an array a comma follows each event too, so a comma does not show that this is an inner
+     * value. */
+    if (framer->in_array) {
         *is_inner = is_flat || expects_value;
         return true;
     }

@@ -79,7 +79,7 @@ bool line_is_tsv(struct view line)
 
 enum status line_is_header(struct view line, bool *is_header, struct error *err)
 {
-    /* A tracker may send any text, but not as a timestamp. */
+    /* A tracker can put a field's name into any text field, but not into a timestamp field. */
     struct view name, rest = line;
     *is_header = false;
     for (int i = 0; i <= ATOMIC_COLLECTOR_TSTAMP; i++)

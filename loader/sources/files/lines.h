@@ -1,10 +1,11 @@
-/* Lines in a window on a text. They end in LF, CRLF or CR. */
+/* Finds lines in a window, which is the part of a text that is in memory. Lines end in LF, CRLF or
+ * CR. */
 #ifndef LOADER_SOURCES_FILES_LINES_H
 #define LOADER_SOURCES_FILES_LINES_H
 #include "base/error.h"
 #include "base/view.h"
 
-/* Positions passed with one window never go back. */
+/* The positions passed to the functions of one window must never move backwards. */
 struct window {
     const char *end;
     bool last;           /* The text ends where the window does. */
@@ -23,7 +24,7 @@ static inline bool is_line_break(char c)
 }
 
 struct window window_over(struct view text, bool last);
-/* Whether at least `count` bytes, or else all that there will be, lie at `at`. */
+/* Whether the window has `count` bytes from `at` on, or else reaches the end of the text. */
 static inline bool window_shows(const struct window *window, const char *at, size_t count)
 {
     return window->last || (size_t)(window->end - at) >= count;
@@ -38,6 +39,7 @@ enum line_extent window_line(struct window *window, const char *at, size_t max_l
 size_t line_indent(struct view line);
 /* Whether it has exactly the fields of an enriched event. */
 bool line_is_tsv(struct view line);
-/* Whether it lists field names. Fails if one is out of place, as every value would be. */
+/* Whether the line is a header of field names. Fails if a name is out of place, because every value
+ * would then go to the wrong field. */
 MUST_CHECK enum status line_is_header(struct view line, bool *is_header, struct error *err);
 #endif

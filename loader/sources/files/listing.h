@@ -1,4 +1,4 @@
-/* From the inputs that the user named to the files that they stand for. */
+/* Expands the inputs that the user named into a list of files. */
 #ifndef LOADER_SOURCES_FILES_LISTING_H
 #define LOADER_SOURCES_FILES_LISTING_H
 #include "base/arena.h"
@@ -8,7 +8,7 @@
 
 struct listed_file {
     const char *path; /* Or URI. For messages too. */
-    const char *name; /* The end of `path`, below the folder that was listed; else its last step. */
+    const char *name; /* The part of `path` below the listed folder, or else its last component. */
     const char *etag; /* Changes with the contents. */
     uint64_t size_bytes;
     uint64_t inode;  /* Of a local file. */
@@ -28,27 +28,28 @@ struct paths {
 struct listing {
     VEC_MEMBERS(struct listed_file);
     struct retry_policy retry; /* For buckets; set it before adding any. */
-    /* Or NULL. A file with several names is listed under one that is a key of this map. */
+    /* Optional. If a file has several names, it is listed under one that is a key of this map. */
     const struct map *preferred_names;
 
     struct map indexes;    /* From a file's identity to its index among the items. */
     struct paths repeated; /* Other names of listed files. */
-    struct paths hidden;   /* Files and folders that were passed over, but may hold events. */
+    struct paths hidden;   /* Skipped files and folders that may hold events. */
     struct map mentioned;  /* Paths that are inputs, or are among the hidden. */
     VEC(struct store *) buckets;
     struct arena arena;
 };
 
-/* Adds a file, "-", or all that a folder holds at any depth, in order of name. Files and folders
- * may lie in a bucket. Names that begin with '.' or '_' are passed over. */
+/* Adds a file, "-", or every file in a folder at any depth, in order of name. Files and folders may
+ * be in a bucket. Names that begin with '.' or '_' are skipped. */
 MUST_CHECK enum status listing_add(struct listing *listing, const char *input, struct error *err);
-/* Adds only those files of a folder whose name, or a folder on the way to it, matches one of the
- * shell patterns, such as "run=2026-01-0[12]*". Wildcards do not match a slash. What cannot match
- * is not listed; in a bucket, that goes by what a pattern has before its first wildcard. */
+/* Adds only those files of a folder whose name, or one of whose parent folders, matches one of the
+ * shell patterns, such as "run=2026-01-0[12]*". Wildcards do not match a slash. Folders that cannot
+ * match are not even listed. In a bucket, only the part of a pattern before its first wildcard
+ * narrows the listing. */
 MUST_CHECK enum status listing_add_matching(struct listing *listing, const char *folder,
                                             const char *const *patterns, size_t pattern_count,
                                             struct error *err);
-/* Tells the user what was passed over, once everything is added. */
+/* Tells the user what was skipped. Call it once everything is added. */
 void listing_report(const struct listing *listing);
 void listing_release(struct listing *listing);
 #endif

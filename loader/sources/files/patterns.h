@@ -11,6 +11,6 @@ struct patterns {
 bool patterns_match(struct patterns patterns, const char *name);
 /* Whether `name` matches, or something below it could. */
 bool patterns_lead_to(struct patterns patterns, const char *name);
-/* What every match begins with. */
+/* The literal prefix that every match of the pattern begins with. */
 struct view pattern_prefix(const char *pattern);
 #endif
