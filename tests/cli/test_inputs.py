@@ -146,3 +146,38 @@ def test_no_row_comes_from_inside_an_unindented_event(firn, registry, fault, in_
     limit = {"decompression.maxBytesSinglePayload": 10_000}
     result = firn.load([text.replace('"@"', fault)], settings=limit).json
     assert (firn.column("txn_id"), result["failed"]) == ([0, 2], 1)
+
+
+BREAKS = {
+    "line break in a string": lambda text: text.replace('"@"', '"a\n"'),
+    "cut among its entities": lambda text: text[: text.rindex("]")].rstrip(),
+    "last brace missing": lambda text: text[:-1].rstrip(),
+}
+
+
+def array_with_a_broken_event(damage, indent, count):
+    entities = [self_describing(CLICK, {"n": 0})]
+    events = [
+        self_describing(CLICK, {"n": n}, txn_id=n, app_id="@", contexts=entities)
+        for n in range(count)
+    ]
+    texts = [json.dumps(event, indent=indent) for event in events]
+    texts[1] = damage(texts[1])
+    return "[\n" + ",\n".join(texts) + "\n]"
+
+
+@pytest.mark.parametrize(
+    ("damage", "indent"), [*((name, None) for name in BREAKS), ("last brace missing", 0)]
+)
+def test_a_broken_item_of_an_array_does_not_swallow_the_next(firn, registry, damage, indent):
+    registry.add(CLICK, {"n": "integer"})
+    result = firn.load([array_with_a_broken_event(BREAKS[damage], indent, 5)]).json
+    assert (firn.column("txn_id"), result["failed"]) == ([0, 2, 3, 4], 1)
+
+
+def test_an_item_whose_end_cannot_be_found_stops_the_load_before_events_are_lost(firn, registry):
+    registry.add(CLICK, {"n": "integer"})
+    text = array_with_a_broken_event(BREAKS["cut among its entities"], 0, 100)
+    limit = {"decompression.maxBytesSinglePayload": 10_000}
+    assert "brackets never close" in firn.load([text], settings=limit, code=1).stderr
+    assert firn.scan() == []

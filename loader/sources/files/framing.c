@@ -31,7 +31,9 @@ struct skim {
     size_t max_len; /* How much of it is kept. */
     size_t indent;  /* Of its first line. */
     bool spans_lines;
-    size_t sure_len; /* A look ahead has shown that it is at least this long. */
+    bool is_pretty;       /* Its brace is alone on its line, or a value of it has opened a line. */
+    bool may_hold_events; /* It took in a line that could also be the next item of the array. */
+    size_t sure_len;      /* A look ahead has shown that it is at least this long. */
     int64_t depth;
     uint64_t arrays; /* A bit for each open bracket, the innermost lowest: 1 for an array. */
     char last;       /* The last byte that is neither white space nor within a string. */
@@ -51,6 +53,7 @@ struct framer {
     bool is_adrift; /* No whole JSON event has come since something that may be part of one. */
     bool skimming;
     struct skim skim;
+    int64_t endless_line; /* Where an event begins whose end cannot be found; or 0. */
 
     /* During a cut. */
     struct chunk *chunk;
@@ -158,6 +161,9 @@ static bool start_skim(struct framer *framer, bool is_json)
 static bool end_skim(struct framer *framer)
 {
     const struct skim *skim = &framer->skim;
+    /* Only the start of such a failed event is stored, so good events within it would be lost. */
+    if (skim->may_hold_events && skim->depth > 0 && skim->len > skim->max_len)
+        framer->endless_line = skim->origin.position;
     if (skim->len)
         add_part(framer, (struct view){skim->start, MIN(skim->len, skim->max_len)}, skim->len,
                  skim->origin);
@@ -181,7 +187,11 @@ static bool judge_opening(struct framer *framer, bool *is_inner)
     /* In an array a comma follows each event too, so a comma does not show that this is an inner
      * value. */
     if (framer->in_array) {
-        *is_inner = is_flat || expects_value;
+        /* A comma that ends an event's only line is the array's, whatever brackets are open. */
+        *is_inner = skim->is_pretty ? expects_value || (among_items && skim->last == '}')
+                                    : is_one_of(skim->last, ":[");
+        skim->is_pretty |= *is_inner;
+        skim->may_hold_events |= *is_inner;
         return true;
     }
     /* After an event's first line, a missing value more likely means that the line was cut. */
@@ -208,6 +218,7 @@ static bool judge_line(struct framer *framer, struct view line, bool *continues)
         return true;
     char first = line.data[indent];
     skim->spans_lines |= skim->len == 1;
+    skim->is_pretty |= skim->len == 1;
     if (indent <= skim->indent && (first == '{' || first == '['))
         return judge_opening(framer, continues);
     *continues = indent > skim->indent || is_one_of(first, "\"}],:") ||
@@ -451,7 +462,7 @@ enum status framer_cut(struct framer *framer, struct chunk *chunk, bool last, st
     framer->indexed = false;
 
     enum status status = STATUS_OK;
-    for (bool moved = true; moved && framer->at < framer->window.end;)
+    for (bool moved = true; moved && framer->at < framer->window.end && !framer->endless_line;)
         moved = framer->skimming   ? step_skim(framer)
                 : framer->mid_line ? step_json(framer)
                                    : step_line(framer, &status, err);
@@ -459,6 +470,13 @@ enum status framer_cut(struct framer *framer, struct chunk *chunk, bool last, st
         end_skim(framer);
     if (status != STATUS_OK)
         error_prefix(err, "line %" PRId64, framer->origin.position);
+    if (status == STATUS_OK && framer->endless_line) {
+        status = fail(err, STATUS_FATAL,
+                      "line %" PRId64 ": an event begins here whose brackets never close, so the "
+                      "events after it cannot be told from its own values",
+                      framer->endless_line);
+        error_hint(err, "mend or remove that event");
+    }
     keep_left_over(framer);
     return status;
 }
