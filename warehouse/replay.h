@@ -29,13 +29,19 @@ struct replay_effect {
     int64_t added, kept, removed; /* `kept`: given, but the table had their keys. */
 };
 
+enum rows_wanted {
+    WANTS_NO_ROWS,
+    WANTS_UNMATCHED_ROWS, /* A table may leave out those whose id and time a row of the batch has. */
+    WANTS_ALL_ROWS,
+};
+
 /* Before an overwrite changes anything, the table shows the replay what would go. It may do so more
  * than once for a batch, and does so on the thread that commits. */
 struct overwrite_check {
     void *context;
-    /* Comes first. Returns whether `note_row` is wanted, which costs a reading of two columns. */
-    bool (*start)(void *context);
-    /* A row that would go. A table may leave out those whose id and time a row of the batch has. */
+    /* Comes first, and says which of the rows that would go `note_row` must hear of. Any but none
+     * costs a reading of two columns. */
+    enum rows_wanted (*start)(void *context);
     void (*note_row)(void *context, struct view event_id, int64_t time);
     /* Comes last, with the number of rows that would go in each interval. A failure ends the batch.
      */

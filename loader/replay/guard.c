@@ -25,7 +25,7 @@ struct interval_counts {
 /* Of one batch. */
 struct evidence {
     struct key_set read; /* The identities of its events, if there is a blind spot. */
-    int64_t events_without_id;
+    VEC(uint64_t) timed; /* The low words of the identities that have only a time; then sorted. */
 
     struct key_set failed;
     VEC(struct held_failure) held;
@@ -33,7 +33,7 @@ struct evidence {
     bool has_row_without_id; /* Such a row may be that of any failed event. */
 
     /* Counted anew on each attempt at the commit. */
-    int64_t matched_by_time;
+    uint32_t *matched; /* At the first of each run of equal times: the rows that they account for. */
     struct interval_counts *counts; /* For each interval of the batch. */
 };
 
@@ -73,6 +73,8 @@ static void clear_evidence(struct evidence *evidence)
     vec_release(&evidence->held);
     temp_file_release(&evidence->held_bytes);
     free(evidence->counts);
+    free(evidence->matched);
+    vec_release(&evidence->timed);
     *evidence = (struct evidence){0};
 }
 
@@ -87,8 +89,10 @@ void guard_note_event(struct guard *guard, struct row_key identity)
 {
     if (!guard->blind_spot)
         return;
-    key_set_mark(&guard->evidence.read, identity, KEY_PRESENT);
-    guard->evidence.events_without_id += !(identity.high & IDENTITY_HAS_ID);
+    if (identity.high & IDENTITY_HAS_ID)
+        key_set_mark(&guard->evidence.read, identity, KEY_PRESENT);
+    else
+        vec_push(&guard->evidence.timed, identity.low);
 }
 
 bool guard_hold(struct guard *guard, struct row_key identity, struct view failed_event)
@@ -105,13 +109,40 @@ bool guard_hold(struct guard *guard, struct row_key identity, struct view failed
     return true;
 }
 
-static bool start_check(void *context)
+static int by_value(const void *a, const void *b)
+{
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+/* Many events can share a time, so each one without an id accounts for just one row of its time. */
+static bool match_by_time(struct evidence *evidence, struct row_key by_time)
+{
+    const uint64_t *timed = evidence->timed.items;
+    size_t first = 0, count = evidence->timed.count;
+    for (size_t end = count; first < end;) {
+        size_t middle = first + (end - first) / 2;
+        if (timed[middle] < by_time.low)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    size_t next = first + evidence->matched[first];
+    bool is_matched = next < count && timed[next] == by_time.low;
+    evidence->matched[first] += is_matched;
+    return is_matched;
+}
+
+static enum rows_wanted start_check(void *context)
 {
     struct guard *guard = context;
     struct evidence *evidence = &guard->evidence;
-    evidence->matched_by_time = 0;
+    vec_sort(&evidence->timed, by_value);
+    free(evidence->matched);
+    evidence->matched = xcalloc(evidence->timed.count + 1, sizeof *evidence->matched);
     memset(evidence->counts, 0, guard->batch->interval_count * sizeof *evidence->counts);
-    return guard->blind_spot || evidence->held.count;
+    if (evidence->timed.count)
+        return WANTS_ALL_ROWS;
+    return guard->blind_spot || evidence->held.count ? WANTS_UNMATCHED_ROWS : WANTS_NO_ROWS;
 }
 
 static int compare_with_interval(const void *time, const void *item)
@@ -135,9 +166,7 @@ static void note_row(void *context, struct view event_id, int64_t time)
 
     if (!guard->blind_spot || (event_id.data && key_set_flags(&evidence->read, by_id)))
         return;
-    /* Many events can share a time, so those without ids account for only as many rows. */
-    if (key_set_flags(&evidence->read, by_time) &&
-        evidence->matched_by_time++ < evidence->events_without_id)
+    if (match_by_time(evidence, by_time))
         return;
     const struct replay_batch *batch = guard->batch;
     const struct replayed_interval *interval = bsearch(

@@ -4,7 +4,7 @@ import json
 import re
 
 from support.events import self_describing
-from support.replays import day, event
+from support.replays import at, day, event
 from support.ticks import loaded
 
 OVERWRITE = ("--strategy", "insert_overwrite")
@@ -68,6 +68,19 @@ class OverwriteChecks:
         archive.replay(*words, "--restate")
         archive.replay(*OVERWRITE, "--bad", "bad/")
         assert loaded(firn) == [0, 1, 3, 4, 5, 6, 7]
+
+    def test_path_keeps_late_rows_whose_events_have_no_ids(self, firn, archive):
+        def events(*hours):
+            bodies = (self_describing(ORDER, {"size": 1}, collector_tstamp=at(h)) for h in hours)
+            return map(json.dumps, bodies)
+
+        limit_orders(firn, 1)
+        archive.add("2024-01-01/a.json", events(1, 2, 3))
+        archive.add("2024-01-09/late.json", events(1, 2))
+        archive.replay()
+        archive.add("2024-01-01/b.json", events(4, 5))
+        said = archive.replay(*OVERWRITE, "--path", "%F", code=1).stderr
+        assert "would remove 2 rows" in said and len(firn.scan()) == 5
 
     def test_path_lets_go_what_was_taken_out_of_a_file_but_not_what_was_moved(self, firn, archive):
         words = [*OVERWRITE, "--path", "%F"]

@@ -143,7 +143,8 @@ static enum status check_overwrite(struct bigquery *table, const struct statemen
         return STATUS_OK;
     struct census census = {batch, xcalloc(batch->interval_count, sizeof *census.rows)};
     char *counts = census_sql(plan);
-    char *unmatched = batch->check.start(batch->check.context) ? unmatched_sql(plan) : NULL;
+    enum rows_wanted wanted = batch->check.start(batch->check.context);
+    char *unmatched = wanted == WANTS_NO_ROWS ? NULL : unmatched_sql(plan, wanted);
     enum status status = bigquery_query(table, counts, read_counts, &census, err);
     if (status == STATUS_OK && unmatched)
         status = bigquery_query(table, unmatched, read_unmatched, &census, err);

@@ -184,14 +184,14 @@ char *census_sql(const struct statement_plan *plan)
     return sql.len ? finish_query(&sql, plan) : NULL;
 }
 
-char *unmatched_sql(const struct statement_plan *plan)
+char *unmatched_sql(const struct statement_plan *plan, enum rows_wanted wanted)
 {
     const char *time = plan->batch->time_column;
     struct buf sql = BUF_INIT;
     buf_printf(&sql, "SELECT T.event_id, UNIX_MICROS(T.`%s`) AS micros\nFROM %s AS T WHERE ", time,
                plan->target);
     add_bounds(&sql, plan);
-    if (plan->staging)
+    if (plan->staging && wanted == WANTS_UNMATCHED_ROWS)
         buf_printf(&sql,
                    "\n  AND NOT EXISTS (SELECT 1 FROM %s AS S\n"
                    "    WHERE S.event_id = T.event_id AND S.`%s` = T.`%s`)",

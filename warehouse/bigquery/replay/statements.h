@@ -23,7 +23,7 @@ char *estimate_sql(const struct statement_plan *plan);
 /* A query for one row, with the number of the table's rows in each interval that is touched. */
 char *census_sql(const struct statement_plan *plan);
 /* A query for the event_id and the time, in microseconds, of the table's rows in those intervals.
- * If there is a staging table, it leaves out the rows that have both in common with a staged one.
- */
-char *unmatched_sql(const struct statement_plan *plan);
+ * If there is a staging table, it may leave out the rows that have both in common with a staged
+ * one. */
+char *unmatched_sql(const struct statement_plan *plan, enum rows_wanted wanted);
 #endif
