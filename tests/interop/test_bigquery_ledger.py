@@ -264,3 +264,16 @@ def test_a_table_with_replayed_rows_needs_a_start(firn, fake, archive, broker):
     archive.replay()
     assert "'firn replay'" in firn.run(broker, topic, "--bad", "failed/", code=2).stderr
     assert_loaded_once(fake)
+
+
+def test_a_new_group_resumes_from_the_rows_of_a_table_that_was_replayed_too(
+    firn, fake, archive, broker
+):
+    topic, exactly_once = broker.create_topic(), {"output.good.exactlyOnce": True}
+    archive.replay()
+    broker.produce(topic, [dated(901)])
+    firn.run(broker, topic, "--bad", "failed/", "--start", "earliest", settings=exactly_once)
+    broker.produce(topic, [dated(902)])
+    new_group = exactly_once | {"input.consumerConf.group.id": topic}
+    firn.run(broker, topic, "--bad", "failed/", settings=new_group)
+    assert [n for n in sorted(fake.column("txn_id")) if n > 900] == [901, 902]

@@ -13,11 +13,19 @@ struct search {
     struct advances firsts; /* The starting offsets that are to be committed. */
 };
 
-static enum status has_replayed_rows(struct warehouse *table, bool *out, struct error *err)
+/* Whether replays have loaded the table, and this topic never has. A consumer group can forget the
+ * offsets of a stream that did; the table then has its fingerprint or, from release 0.1.0, a
+ * watermark without a topic. */
+static enum status is_only_replayed(struct warehouse *table, const char *topic, bool *out,
+                                    struct error *err)
 {
     json_t *ledgers = NULL;
+    struct stream_progress progress = {0};
     enum status status = table->replay->ledgers(table, NULL, &ledgers, err);
-    *out = json_object_size(ledgers) > 0;
+    *out = json_object_size(ledgers) > 0 && !table->ops->fingerprint(table, topic).digest;
+    if (status == STATUS_OK && *out)
+        status = table->replay->stream(table, &progress, err);
+    *out &= !progress.time || progress.topic[0];
     json_decref(ledgers);
     return status;
 }
@@ -99,7 +107,7 @@ static enum status add_first_offsets(struct search *search, struct start_rules r
     if (last_stored_partition(search->offsets, topic) >= 0)
         rules = (struct start_rules){.landmark.kind = LANDMARK_EARLIEST};
     else if (rules.landmark.kind == LANDMARK_NONE)
-        status = has_replayed_rows(search->table, &is_replayed, err);
+        status = is_only_replayed(search->table, topic, &is_replayed, err);
     struct landmark landmark = choose_landmark(rules, search->table, is_replayed);
     /* A group with members takes offsets only from them, and all agree on the earliest. */
     bool is_left_to_owners =
