@@ -31,7 +31,8 @@ struct replay_effect {
 
 enum rows_wanted {
     WANTS_NO_ROWS,
-    WANTS_UNMATCHED_ROWS, /* A table may leave out those whose id and time a row of the batch has. */
+    WANTS_UNMATCHED_ROWS, /* A table may leave out those whose id and time a row of the batch has.
+                           */
     WANTS_ALL_ROWS,
 };
 

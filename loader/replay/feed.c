@@ -2,6 +2,7 @@
 
 #include "base/json_members.h"
 #include "loader/pipeline/progress.h"
+#include "loader/replay/file_index.h"
 #include "loader/sources/files/files.h"
 
 /* Each may hold a decompressor's window and a download. Any more are shelved to their end. */
@@ -13,7 +14,7 @@ struct shelved {
     struct spill_reference reference;
 };
 
-struct source {
+struct feed_file {
     const struct known_file *file;
     struct files *reader; /* While it is open. */
     int64_t next, end;    /* Numbers of events: no batch needs any from `end` on. */
@@ -25,9 +26,10 @@ struct feed {
     const struct replay_plan *plan;
     const struct key_rules *key_rules;
     struct dedup *dedup;
+    json_t *file_indexes;
     bool restates;
     struct key_extractor *extractor;
-    struct source *sources; /* For each file of the plan. */
+    struct feed_file *sources; /* For each file of the plan. */
     size_t open_count;
     size_t batch;
     struct spill_block block;
@@ -42,12 +44,13 @@ struct feed {
 };
 
 struct feed *feed_new(const struct replay_plan *plan, const struct key_rules *key_rules,
-                      struct dedup *dedup, bool restates)
+                      struct dedup *dedup, json_t *file_indexes, bool restates)
 {
     struct feed *feed = xmalloc(sizeof *feed);
     *feed = (struct feed){plan,
                           key_rules,
                           dedup,
+                          file_indexes,
                           restates,
                           .extractor = key_extractor_new(key_rules),
                           .sources = xcalloc(plan->files.count + 1, sizeof *feed->sources),
@@ -55,7 +58,7 @@ struct feed *feed_new(const struct replay_plan *plan, const struct key_rules *ke
                           .progress = progress_start()};
     VEC_EACH (batch, &plan->batches) {
         VEC_EACH (portion, &batch->portions) {
-            struct source *source = &feed->sources[portion->file];
+            struct feed_file *source = &feed->sources[portion->file];
             if (!source->file) {
                 source->file = plan->files.items[portion->file];
                 source->hour = member_number(source->file->file_index, "first_hour", NO_HOUR);
@@ -85,7 +88,7 @@ void feed_free(struct feed *feed)
     free(feed);
 }
 
-static enum status spill_block(struct feed *feed, struct source *source, size_t batch,
+static enum status spill_block(struct feed *feed, struct feed_file *source, size_t batch,
                                struct error *err)
 {
     feed->early_bytes -= feed->early[batch].chunk.bytes.len;
@@ -94,7 +97,7 @@ static enum status spill_block(struct feed *feed, struct source *source, size_t 
                           err);
 }
 
-static enum status shelve_early(struct feed *feed, struct source *source, struct error *err)
+static enum status shelve_early(struct feed *feed, struct feed_file *source, struct error *err)
 {
     enum status status = STATUS_OK;
     VEC_EACH (batch, &feed->early_batches) {
@@ -106,7 +109,7 @@ static enum status shelve_early(struct feed *feed, struct source *source, struct
     return status;
 }
 
-static enum status keep_early(struct feed *feed, struct source *source, size_t batch,
+static enum status keep_early(struct feed *feed, struct feed_file *source, size_t batch,
                               const struct chunk_event *event, struct row_key key,
                               struct error *err)
 {
@@ -119,16 +122,16 @@ static enum status keep_early(struct feed *feed, struct source *source, size_t b
                                                       : spill_block(feed, source, batch, err);
 }
 
-static enum status has_changed(const struct source *source, struct error *err)
+static enum status has_changed(const struct feed *feed, const struct feed_file *source,
+                               struct error *err)
 {
-    error_set(err, "'%s' has changed while it was replayed", source->file->listed->path);
-    error_hint(err, "if it has not, an earlier version of Firn read it differently: touch the file "
-                    "or upload it again, and replay with --restate");
-    return STATUS_CONFLICT;
+    file_index_distrust(feed->file_indexes, source->file->listed);
+    return fail(err, STATUS_CONFLICT, "'%s' has changed while it was replayed",
+                source->file->listed->path);
 }
 
 /* Leaves only the present batch's events in the parcel, and gives them their keys and tags. */
-static enum status sort_out(struct feed *feed, struct source *source, struct error *err)
+static enum status sort_out(struct feed *feed, struct feed_file *source, struct error *err)
 {
     struct spill_block *block = &feed->block;
     struct chunk *chunk = &block->chunk;
@@ -145,12 +148,12 @@ static enum status sort_out(struct feed *feed, struct source *source, struct err
         if (!hour || hour->hour != source->hour) {
             size_t at = file_hours_find(hours, source->hour);
             if (at == hours->count || hours->items[at].hour != source->hour)
-                return has_changed(source, err);
+                return has_changed(feed, source, err);
             hour = &hours->items[at];
             task = replay_plan_task_for(feed->plan, hour);
         }
         if (source->next >= hour->end)
-            return has_changed(source, err);
+            return has_changed(feed, source, err);
         bool is_new = source->next++ >= hour->loaded;
         if (!task || !(is_new || task->is_whole))
             continue;
@@ -167,7 +170,7 @@ static enum status sort_out(struct feed *feed, struct source *source, struct err
     return status;
 }
 
-static enum status read_on(struct feed *feed, struct source *source, struct error *err)
+static enum status read_on(struct feed *feed, struct feed_file *source, struct error *err)
 {
     uint64_t before, after, total;
     files_progress(source->reader, &before, &total);
@@ -178,8 +181,8 @@ static enum status read_on(struct feed *feed, struct source *source, struct erro
     progress_show(&feed->progress, feed->events, feed->bytes, MAX(feed->total_bytes, feed->bytes));
 
     if (status == STATUS_OK)
-        status =
-            feed->block.chunk.events.count ? sort_out(feed, source, err) : has_changed(source, err);
+        status = feed->block.chunk.events.count ? sort_out(feed, source, err)
+                                                : has_changed(feed, source, err);
     if (status == STATUS_OK && feed->early_bytes >= MAX_EARLY_BYTES)
         status = shelve_early(feed, source, err);
     return status == STATUS_OK ? dedup_pass(feed->dedup, &feed->block, err) : status;
@@ -187,7 +190,7 @@ static enum status read_on(struct feed *feed, struct source *source, struct erro
 
 static enum status feed_portion(struct feed *feed, const struct portion *portion, struct error *err)
 {
-    struct source *source = &feed->sources[portion->file];
+    struct feed_file *source = &feed->sources[portion->file];
     enum status status = STATUS_OK;
     VEC_EACH (shelved, &source->shelved) {
         if (shelved->batch != feed->batch)

@@ -8,9 +8,9 @@
 struct feed;
 
 /* Borrows its arguments. With `restates`, failed events that were stored before are stored again.
- */
+ * `file_indexes` is the `earlier` of index_archive. */
 struct feed *feed_new(const struct replay_plan *plan, const struct key_rules *key_rules,
-                      struct dedup *dedup, bool restates);
+                      struct dedup *dedup, json_t *file_indexes, bool restates);
 void feed_free(struct feed *feed);
 /* For each batch in turn. STATUS_CONFLICT: a file has changed since its survey. */
 MUST_CHECK enum status feed_batch(struct feed *feed, size_t batch, struct error *err);

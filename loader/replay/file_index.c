@@ -144,7 +144,7 @@ static json_t *find_file_index(struct indexing *all, const struct listed_file *f
     json_t *etag = digest_to_json(digest_on(seed, view_of(file->etag)));
     const struct known_file *known = map_get(&ledger->files, view_of(name));
     json_t *before = known ? known->file_index : NULL, *file_index = before;
-    if (!json_equal(json_object_get(before, "stamp"), etag)) {
+    if (!json_equal(json_object_get(before, "stamp"), etag) || json_object_get(earlier, name)) {
         char *key =
             xasprintf("%s %s %s", json_string_value(etag), member_text(before, "digest"), name);
         file_index = json_object_get(earlier, key);
@@ -159,6 +159,13 @@ static json_t *find_file_index(struct indexing *all, const struct listed_file *f
     json_decref(etag);
     free(name);
     return file_index;
+}
+
+void file_index_distrust(json_t *earlier, const struct listed_file *file)
+{
+    char *name = archive_file_name(file);
+    json_object_set_new(earlier, name, json_true());
+    free(name);
 }
 
 enum status index_archive(const struct listing *listing, const struct key_rules *key_rules,

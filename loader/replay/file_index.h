@@ -17,4 +17,7 @@ MUST_CHECK enum status index_archive(const struct listing *listing,
                                      json_t *earlier, struct ledger_state *ledger,
                                      struct known_files *out, const struct listed_file **damaged,
                                      struct error *err);
+/* Makes the next index_archive read the file again, even if its etag is the same. That happens when
+ * its time was set back after an edit, or when an earlier version of Firn read it differently. */
+void file_index_distrust(json_t *earlier, const struct listed_file *file);
 #endif

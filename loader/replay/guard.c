@@ -33,7 +33,8 @@ struct evidence {
     bool has_row_without_id; /* Such a row may be that of any failed event. */
 
     /* Counted anew on each attempt at the commit. */
-    uint32_t *matched; /* At the first of each run of equal times: the rows that they account for. */
+    uint32_t
+        *matched; /* At the first of each run of equal times: the rows that they account for. */
     struct interval_counts *counts; /* For each interval of the batch. */
 };
 

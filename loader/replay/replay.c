@@ -222,7 +222,8 @@ static enum status load_batches(struct replay *replay, struct round *round, stru
         round->guard = guard_new(request, replay->job->config.sink, find_blind_spot(replay));
     struct dedup *dedup =
         dedup_new(replay->job->pipeline, &round->key_rules, &round->plan, round->guard, memory);
-    struct feed *feed = feed_new(&round->plan, &round->key_rules, dedup, request->restates);
+    struct feed *feed =
+        feed_new(&round->plan, &round->key_rules, dedup, replay->file_indexes, request->restates);
     enum status status = STATUS_OK;
     for (size_t i = 0; i < round->plan.batches.count && status == STATUS_OK; i++)
         status = load_batch(replay, round, feed, i, err);

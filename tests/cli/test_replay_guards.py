@@ -1,6 +1,7 @@
 """What keeps replays into lake tables from losing rows, or from hiding that they have."""
 
 import json
+import os
 import shutil
 
 import pytest
@@ -167,3 +168,15 @@ def test_failed_events_within_a_cleaners_reach_are_warned_of(firn):
     assert firn.load(events).stderr.count("cleaner") == 1
     assert "cleaner" in firn.load(events, "--bad", "./table/../table/bad/").stderr
     assert "cleaner" not in firn.load(events, "--bad", "table-bad/").stderr
+
+
+def test_a_file_that_reads_differently_under_the_same_time_is_indexed_again(firn, archive):
+    file = archive.add("a.tsv", [event(0, 1), event(1, 1)])
+    archive.replay("--strategy", "insert_overwrite")
+    before = file.stat()
+    file.write_text(f"{event(0, 1)}\n{event(2, 1)}\n")
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    archive.add("late.tsv", [event(3, 1)])
+    archive.replay("--strategy", "insert_overwrite")
+    assert loaded(firn) == [0, 2, 3]
+    assert archive.replay("--strategy", "insert_overwrite").json["commits"] == 0

@@ -89,7 +89,7 @@ enum status removal_prepare(struct lake_replay *replay, struct error *err)
     const struct replay_batch *batch = replay->batch;
     bool overwrites = batch->strategy == STRATEGY_OVERWRITE;
     struct removal removal = {replay, .rows = xcalloc(batch->interval_count, sizeof(int64_t))};
-    replay->shows_rows = overwrites && batch->check.start(batch->check.context);
+    replay->shows_rows = overwrites && batch->check.start(batch->check.context) != WANTS_NO_ROWS;
     enum status status = count_files(&removal, err);
     for (size_t i = 0; i < batch->interval_count; i++)
         replay->effect.removed += removal.rows[i];
