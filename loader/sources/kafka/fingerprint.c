@@ -38,7 +38,7 @@ static bool means_no_message(rd_kafka_resp_err_t code)
 }
 
 /* Reads the first message at or after `start`. `*out` is empty if there is none. */
-static enum status sample(struct consumer *sampler, struct position start, int millis,
+static enum status sample(struct consumer *sampler, struct position start,
                           struct fingerprint *out, struct error *err)
 {
     rd_kafka_t *kafka = sampler->client.kafka;
@@ -46,7 +46,7 @@ static enum status sample(struct consumer *sampler, struct position start, int m
     rd_kafka_resp_err_t code = rd_kafka_assign(kafka, list);
     rd_kafka_topic_partition_list_destroy(list);
 
-    int64_t deadline = clock_monotonic() + millis * MICROS_PER_MILLI;
+    int64_t deadline = clock_monotonic() + REQUEST_MILLIS * MICROS_PER_MILLI;
     *out = (struct fingerprint){0};
     while (!code && !out->digest) {
         rd_kafka_message_t *message = rd_kafka_consumer_poll(kafka, POLL_MILLIS);
@@ -78,13 +78,13 @@ static enum status fail_recreated(struct position place, const char *finding, st
 }
 
 enum status fingerprint_check(struct consumer *sampler, const char *topic,
-                              struct fingerprint fingerprint, int millis, struct error *err)
+                              struct fingerprint fingerprint, struct error *err)
 {
     if (!fingerprint.digest)
         return STATUS_OK;
     struct position place = {{topic, fingerprint.partition}, fingerprint.offset};
     struct fingerprint found;
-    enum status status = sample(sampler, place, millis, &found, err);
+    enum status status = sample(sampler, place, &found, err);
     if (status != STATUS_OK)
         return status;
     if (found.digest && found.offset == place.offset)
@@ -119,7 +119,7 @@ enum status fingerprint_take(struct consumer *sampler, const char *topic,
         /* Two back, since the last offset may be a transaction's marker. */
         struct position start = {position->shard, MAX(position->offset - 2, extent.first)};
         struct fingerprint found;
-        status = sample(sampler, start, REQUEST_MILLIS, &found, err);
+        status = sample(sampler, start, &found, err);
         if (found.digest)
             *out = found;
         if (status != STATUS_OK || found.digest)

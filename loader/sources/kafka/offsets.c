@@ -93,7 +93,7 @@ static enum status warn_if_recreated(struct consumer *sampler, struct warehouse 
     int32_t count;
     enum status status = consumer_partition_count(sampler, topic, &count, err);
     if (status == STATUS_OK && fingerprint.partition < count)
-        status = fingerprint_check(sampler, topic, fingerprint, REQUEST_MILLIS, err);
+        status = fingerprint_check(sampler, topic, fingerprint, err);
     if (status != STATUS_FATAL)
         return status;
     log_failure(LOG_WARNING, err);

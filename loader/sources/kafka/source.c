@@ -12,8 +12,6 @@
 /* A topic is not recreated and filled past the offsets, unnoticed, in less time than this. */
 #define RECHECK_INTERVAL MICROS_PER_SECOND
 
-enum { RECHECK_MILLIS = 1000 };
-
 struct kafka_source {
     struct source source;
     struct kafka_config config;
@@ -27,6 +25,7 @@ struct kafka_source {
     struct topic_state *topics;
     struct watermark *watermarks;
     int64_t topics_checked_at; /* When their fingerprints last matched. */
+    bool has_unchecked_commit; /* A window was committed since then, without such a check. */
 
     struct advances advances; /* Of the open window. */
     int64_t next_probe_at, next_rollback_check_at;
@@ -154,19 +153,27 @@ static enum status read_messages(struct source *source, struct chunk *chunk, int
     return status;
 }
 
-/* A topic may have been recreated under the running loader, for instance while it was paused. So a
- * fingerprint is replaced only just after it has matched. If the brokers do not answer, the window
- * is committed with the old fingerprint, and a later check finds out. */
-static enum status renew_fingerprints(struct kafka_source *kafka, struct error *err)
+static enum status check_fingerprints(struct kafka_source *kafka, struct error *err)
 {
     enum status status = STATUS_OK;
+    for (size_t i = 0; i < kafka->topic_count && status == STATUS_OK; i++)
+        status = fingerprint_check(&kafka->sampler, kafka->topics[i].topic,
+                                   kafka->topics[i].fingerprint, err);
+    kafka->has_unchecked_commit = status != STATUS_OK;
+    if (status == STATUS_OK)
+        kafka->topics_checked_at = clock_monotonic();
+    return status;
+}
+
+/* A topic may have been recreated under the running loader, for instance while it was paused. So a
+ * fingerprint is replaced only just after it has matched. If the brokers do not answer, the window
+ * is committed with the old fingerprint, which is checked as soon as they do. */
+static enum status renew_fingerprints(struct kafka_source *kafka, struct error *err)
+{
     if (clock_monotonic() - kafka->topics_checked_at > RECHECK_INTERVAL) {
-        for (size_t i = 0; i < kafka->topic_count && status == STATUS_OK; i++)
-            status = fingerprint_check(&kafka->sampler, kafka->topics[i].topic,
-                                       kafka->topics[i].fingerprint, RECHECK_MILLIS, err);
+        enum status status = check_fingerprints(kafka, err);
         if (status != STATUS_OK)
             return status == STATUS_FATAL ? status : STATUS_OK;
-        kafka->topics_checked_at = clock_monotonic();
     }
     for (size_t i = 0; i < kafka->topic_count; i++) {
         struct topic_state news = {.fingerprint =
@@ -257,7 +264,8 @@ static enum status idle(struct source *source, struct source_state *state, struc
     int32_t count;
     for (size_t i = 0; i < kafka->topic_count && status == STATUS_OK; i++)
         status = consumer_partition_count(&fetcher->consumer, kafka->topics[i].topic, &count, err);
-    return status;
+    return status == STATUS_OK && kafka->has_unchecked_commit ? check_fingerprints(kafka, err)
+                                                              : status;
 }
 
 static void add_lags(struct source *source, struct shard_lags *out)

@@ -153,7 +153,7 @@ static enum status search_topic(struct search *search, struct start_rules rules,
     if (status == STATUS_OK)
         status = check_not_gone(last, count, err);
     if (status == STATUS_OK)
-        status = fingerprint_check(search->consumer, topic, *fingerprint, REQUEST_MILLIS, err);
+        status = fingerprint_check(search->consumer, topic, *fingerprint, err);
     if (status == STATUS_OK)
         status = add_first_offsets(search, rules, topic, count, err);
     if (status == STATUS_OK && !fingerprint->digest)
