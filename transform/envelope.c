@@ -49,13 +49,13 @@ static enum status read_tsv(struct envelope *out, size_t count, struct failure *
 }
 
 /* What is wrong with a well-formed object, unless it proves to be mere data. */
-struct row_rejection {
+struct object_flaws {
     int nested_field; /* A plain field that is an object or array, or -1. */
     bool flattened;   /* It has members named like columns, whose versions are lost. */
 };
 
 static void read_field(struct envelope *out, struct lexer *lexer, int i, struct arena *scratch,
-                       struct row_rejection *rejection)
+                       struct object_flaws *flaws)
 {
     enum type type = atomic_fields[i].type;
     char first = lex_peek(lexer);
@@ -66,23 +66,23 @@ static void read_field(struct envelope *out, struct lexer *lexer, int i, struct 
                           : !out->fields[i].len && type != TYPE_STRING)
         out->fields[i] = VIEW_NONE;
     if (type != TYPE_JSON && (first == '{' || first == '['))
-        rejection->nested_field = i;
+        flaws->nested_field = i;
 }
 
 static void read_members(struct envelope *out, struct lexer *lexer, struct arena *scratch,
-                         struct row_rejection *rejection)
+                         struct object_flaws *flaws)
 {
     for (bool more = lex_first(lexer, '{'); more; more = lex_next(lexer, '}')) {
         struct view key = lex_key(lexer, scratch);
         int field = atomic_find(key);
         if (field >= 0) {
-            read_field(out, lexer, field, scratch, rejection);
+            read_field(out, lexer, field, scratch, flaws);
         } else if (view_is(key, "schema")) {
             out->schema = take_scalar(lexer, scratch);
         } else if (view_is(key, "data")) {
             out->data = lex_skip(lexer);
         } else {
-            rejection->flattened |=
+            flaws->flattened |=
                 view_starts(key, VIEW("contexts_")) || view_starts(key, VIEW("unstruct_event_"));
             out->drops = (struct drops){out->drops.count + 1, key};
             lex_skip(lexer);
@@ -90,7 +90,7 @@ static void read_members(struct envelope *out, struct lexer *lexer, struct arena
     }
 }
 
-static enum status judge_object(struct envelope *out, struct row_rejection rejection,
+static enum status judge_object(struct envelope *out, struct object_flaws flaws,
                                 struct failure *failure)
 {
     out->form = out->schema.data || out->data.data ? FORM_SELF_DESCRIBING : FORM_ENRICHED_JSON;
@@ -103,14 +103,14 @@ static enum status judge_object(struct envelope *out, struct row_rejection rejec
     if (out->schema.data && out->fields[ATOMIC_UNSTRUCT_EVENT].data)
         return fail_event(failure, FAILURE_UNREADABLE,
                           "the object has both 'data' and 'unstruct_event'");
-    if (rejection.flattened)
+    if (flaws.flattened)
         return fail_event(failure, FAILURE_UNREADABLE,
                           "the object's entities are flattened into columns, which loses their "
                           "versions; load the enriched TSV instead");
-    if (rejection.nested_field >= 0)
-        return fail_field(failure, rejection.nested_field,
+    if (flaws.nested_field >= 0)
+        return fail_field(failure, flaws.nested_field,
                           "'%s' is an object or array, but must be a plain value",
-                          atomic_fields[rejection.nested_field].name);
+                          atomic_fields[flaws.nested_field].name);
     return STATUS_OK;
 }
 
@@ -124,9 +124,9 @@ enum status envelope_read(struct envelope *out, const struct text_index *index,
     if (likely(lex_peek(&lexer) != '{'))
         return read_tsv(out, text_index_split(index, out->fields, ATOMIC_COUNT), failure);
 
-    struct row_rejection rejection = {.nested_field = -1};
+    struct object_flaws flaws = {.nested_field = -1};
     memset(out->fields, 0, sizeof out->fields);
-    read_members(out, &lexer, scratch, &rejection);
+    read_members(out, &lexer, scratch, &flaws);
     if (!lex_finish(&lexer)) {
         /* An app_id may begin with a brace. */
         if (text_index_split(index, out->fields, ATOMIC_COUNT) == ATOMIC_COUNT) {
@@ -143,7 +143,7 @@ enum status envelope_read(struct envelope *out, const struct text_index *index,
         *out = (struct envelope){FORM_SELF_DESCRIBING, .schema = fixed_schema, .data = index->text};
     } else {
         out->lone_surrogates = lexer.lone_surrogates;
-        return judge_object(out, rejection, failure);
+        return judge_object(out, flaws, failure);
     }
     return STATUS_OK;
 }

@@ -75,7 +75,7 @@ enum status records_begin(struct records_writer *writer, const struct container_
                           struct error *err)
 {
     writer->container = container_begin(&writer->file, header);
-    return wire_type_parse(&writer->arena, view_of(header->schema), &writer->type, err);
+    return avro_type_parse(&writer->arena, view_of(header->schema), &writer->type, err);
 }
 
 static void end_block(struct records_writer *writer)
@@ -168,7 +168,7 @@ static bool decode_map(struct view *rest, const struct avro_type *had,
     const char *start = rest->data;
     json_t *items = NULL;
     struct buf encoded = BUF_INIT;
-    bool is_same = wire_type_equal(had, wanted);
+    bool is_same = avro_type_equal(had, wanted);
     bool whole = decode_array(rest, had, is_same ? NULL : wanted, &items);
     if (is_same)
         *out = records_bytes(view_between(start, rest->data));
@@ -258,9 +258,9 @@ enum status records_read(struct view file, const char *wanted, record_visitor *v
     struct reading reading = {.visit = visit, .context = context};
     enum status status = container_open(&reader, file, err);
     if (status == STATUS_OK)
-        status = wire_type_parse(&arena, reader.schema, &reading.had, err);
+        status = avro_type_parse(&arena, reader.schema, &reading.had, err);
     if (status == STATUS_OK)
-        status = wire_type_parse(&arena, view_of(wanted), &reading.wanted, err);
+        status = avro_type_parse(&arena, view_of(wanted), &reading.wanted, err);
     while (status == STATUS_OK && reader.rest.len) {
         int64_t count;
         status = container_read_block(&reader, &block, &count, err);

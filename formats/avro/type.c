@@ -76,7 +76,7 @@ static enum status parse_type(struct parser *parser, const json_t *json, struct 
         parser, json_object_get(json, out->kind == AVRO_KIND_ARRAY ? "items" : "fields"), out);
 }
 
-enum status wire_type_parse(struct arena *arena, struct view schema, struct avro_type *out,
+enum status avro_type_parse(struct arena *arena, struct view schema, struct avro_type *out,
                             struct error *err)
 {
     json_error_t problem;
@@ -91,10 +91,10 @@ enum status wire_type_parse(struct arena *arena, struct view schema, struct avro
     return status;
 }
 
-bool wire_type_equal(const struct avro_type *a, const struct avro_type *b)
+bool avro_type_equal(const struct avro_type *a, const struct avro_type *b)
 {
     bool equal = a->kind == b->kind && a->size == b->size && a->part_count == b->part_count;
     for (size_t i = 0; equal && i < a->part_count; i++)
-        equal = a->parts[i].id == b->parts[i].id && wire_type_equal(&a->parts[i], &b->parts[i]);
+        equal = a->parts[i].id == b->parts[i].id && avro_type_equal(&a->parts[i], &b->parts[i]);
     return equal;
 }

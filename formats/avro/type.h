@@ -29,8 +29,8 @@ struct avro_type {
     bool defaults_to_zero;
 };
 
-MUST_CHECK enum status wire_type_parse(struct arena *arena, struct view schema,
+MUST_CHECK enum status avro_type_parse(struct arena *arena, struct view schema,
                                        struct avro_type *out, struct error *err);
 /* Whether the two types have the same binary encoding. */
-bool wire_type_equal(const struct avro_type *a, const struct avro_type *b);
+bool avro_type_equal(const struct avro_type *a, const struct avro_type *b);
 #endif

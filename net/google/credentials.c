@@ -34,7 +34,7 @@ static enum status take_account(struct credentials *credentials, const char *tex
     credentials->account = json_loads(text, 0, &problem);
     if (!credentials->account)
         return fail(err, STATUS_USAGE, "line %d is not valid JSON", problem.line);
-    return grant_check(credentials->account, err);
+    return google_account_check(credentials->account, err);
 }
 
 static enum status find_account(struct credentials *credentials, const char *json,
@@ -97,10 +97,10 @@ void credentials_free(struct credentials *credentials)
 enum status credentials_fetch(void *context, struct access *out, struct error *err)
 {
     struct credentials *credentials = context;
-    struct grant grant = {0};
+    struct google_token grant = {0};
     int64_t asked_at = clock_now();
-    enum status status =
-        grant_fetch(credentials->http, credentials->account, credentials->scope, &grant, err);
+    enum status status = google_token_fetch(credentials->http, credentials->account,
+                                            credentials->scope, &grant, err);
     *out = (struct access){.token = grant.token, .expires_at = asked_at + grant.life_micros};
     if (status != STATUS_OK)
         explain(credentials, err);

@@ -18,7 +18,7 @@ struct request {
     struct http_client *http;
     const json_t *account;
     const char *scope;
-    struct grant *grant;
+    struct google_token *grant;
 };
 
 static const char *member_or(const json_t *object, const char *key, const char *otherwise)
@@ -36,7 +36,7 @@ static bool is_token(const char *text)
 }
 
 /* In OAuth's form, or in that of the IAM Credentials API. */
-static enum status read_grant(const json_t *answer, struct grant *out, struct error *err)
+static enum status read_token(const json_t *answer, struct google_token *out, struct error *err)
 {
     const char *token = member_or(answer, "access_token", member_text(answer, "accessToken"));
     if (!is_token(token))
@@ -50,7 +50,7 @@ static enum status read_grant(const json_t *answer, struct grant *out, struct er
     return STATUS_OK;
 }
 
-static enum status read_answer(const struct http_response *response, struct grant *out,
+static enum status read_answer(const struct http_response *response, struct google_token *out,
                                struct error *err)
 {
     json_t *answer = json_loadb(buf_view(&response->body).data, response->body.len, 0, NULL);
@@ -58,7 +58,7 @@ static enum status read_answer(const struct http_response *response, struct gran
     why = member_or(json_object_get(answer, "error"), "message", why);
     enum status status =
         response->code == 200
-            ? read_grant(answer, out, err)
+            ? read_token(answer, out, err)
             : fail(err, http_code_is_transient(response->code) ? STATUS_RETRY : STATUS_SETUP,
                    "%.300s (HTTP %ld)", *why ? why : "it refused", response->code);
     json_decref(answer);
@@ -190,8 +190,9 @@ static enum status from_federation(const struct request *request, struct error *
 
 static enum status from_source(const struct request *request, struct error *err)
 {
-    return grant_fetch(request->http, json_object_get(request->account, "source_credentials"),
-                       request->scope, request->grant, err);
+    return google_token_fetch(request->http,
+                              json_object_get(request->account, "source_credentials"),
+                              request->scope, request->grant, err);
 }
 
 static enum status from_metadata(const struct request *request, struct error *err)
@@ -239,7 +240,7 @@ static const struct flow *flow_of(const json_t *account)
     return NULL;
 }
 
-enum status grant_check(const json_t *account, struct error *err)
+enum status google_account_check(const json_t *account, struct error *err)
 {
     const struct flow *flow = flow_of(account);
     if (!flow)
@@ -253,12 +254,12 @@ enum status grant_check(const json_t *account, struct error *err)
         !*member_text(json_object_get(account, "credential_source"), "file"))
         return fail(err, STATUS_USAGE, "only a 'credential_source' with a 'file' is supported");
     return flow->fetch == from_source
-               ? grant_check(json_object_get(account, "source_credentials"), err)
+               ? google_account_check(json_object_get(account, "source_credentials"), err)
                : STATUS_OK;
 }
 
-enum status grant_fetch(struct http_client *http, const json_t *account, const char *scope,
-                        struct grant *out, struct error *err)
+enum status google_token_fetch(struct http_client *http, const json_t *account, const char *scope,
+                               struct google_token *out, struct error *err)
 {
     const char *impersonation = member_or(account, "service_account_impersonation_url", NULL);
     struct request request = {http, account, impersonation ? SCOPE_ALL : scope, out};

@@ -5,15 +5,16 @@
 
 #include <jansson.h>
 
-struct grant {
+struct google_token {
     struct buf token;
     int64_t life_micros;
 };
 
 /* Whether `account`, the JSON of a credentials file, has what its type needs. */
-MUST_CHECK enum status grant_check(const json_t *account, struct error *err);
+MUST_CHECK enum status google_account_check(const json_t *account, struct error *err);
 /* `account` has been checked, or is NULL for the metadata server. Makes one attempt. The caller
  * releases the token. */
-MUST_CHECK enum status grant_fetch(struct http_client *http, const json_t *account,
-                                   const char *scope, struct grant *out, struct error *err);
+MUST_CHECK enum status google_token_fetch(struct http_client *http, const json_t *account,
+                                          const char *scope, struct google_token *out,
+                                          struct error *err);
 #endif

@@ -168,7 +168,7 @@ static void choose_files(struct call *call, const struct area *area, struct corp
         if (!is_file || !view_split(&entry, '\t', &id) || !entry.data || !is_reached(area, entry))
             continue;
         struct schema_copy copy =
-            area_sighting(area, arena_string(&corpus->arena, entry), &corpus->arena);
+            area_copy(area, arena_string(&corpus->arena, entry), &corpus->arena);
         if (corpus_wants(corpus, &copy)) {
             vec_push(chosen, copy);
             buf_printf(&call->input, "%.*s\n", VIEW_ARG(id));

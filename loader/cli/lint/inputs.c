@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-struct schema_copy area_sighting(const struct area *area, const char *relative, struct arena *arena)
+struct schema_copy area_copy(const struct area *area, const char *relative, struct arena *arena)
 {
     struct view folder = view_of(area->path);
     while (view_skip(&folder, VIEW("./")) && folder.data[0] == '/')
@@ -105,7 +105,7 @@ static enum status visit(void *context, const struct folder_entry *entry, struct
 {
     struct search *search = context;
     struct corpus *corpus = &search->inputs->corpus;
-    struct schema_copy copy = area_sighting(&search->area, entry->relative, &corpus->arena);
+    struct schema_copy copy = area_copy(&search->area, entry->relative, &corpus->arena);
     enum status status = read_file(search->inputs, &copy, err);
     const struct schema_file *file = map_get(&corpus->by_place, view_of(copy.place));
     search->schemas += file && !file->ignored;

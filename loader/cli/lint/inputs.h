@@ -28,6 +28,5 @@ bool inputs_cover(const struct inputs *inputs, const struct schema_key *key);
 void inputs_release(struct inputs *inputs);
 
 /* Describes the file at `relative` within `area`. The result's strings are allocated in `arena`. */
-struct schema_copy area_sighting(const struct area *area, const char *relative,
-                                 struct arena *arena);
+struct schema_copy area_copy(const struct area *area, const char *relative, struct arena *arena);
 #endif
