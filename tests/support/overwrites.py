@@ -77,7 +77,7 @@ class OverwriteChecks:
         limit_orders(firn, 1)
         archive.add("2024-01-01/a.json", events(1, 2, 3))
         archive.add("2024-01-09/late.json", events(1, 2))
-        archive.replay(*OVERWRITE)
+        firn.load(archive.path)
         archive.add("2024-01-01/b.json", events(4, 5))
         said = archive.replay(*OVERWRITE, "--path", "%F", code=1).stderr
         assert "would remove 2 rows" in said and len(firn.scan()) == 5
