@@ -20,13 +20,14 @@ enum strategy { STRATEGY_MERGE, STRATEGY_OVERWRITE, STRATEGY_APPEND };
 /* An interval of a batch: from `from` up to, but not including, `to`. */
 struct replayed_interval {
     int64_t from, to;
-    /* Set by the commit's time: the rows that writers were given for it. */
+    /* How many rows the writers were given for this interval. The caller sets it before the commit.
+     */
     int64_t rows;
 };
 
 /* What a commit did. */
 struct replay_effect {
-    int64_t added, kept, removed; /* `kept`: given, but the table had their keys. */
+    int64_t added, kept, removed; /* `kept`: left out, as the table had their keys. */
 };
 
 enum rows_wanted {
@@ -81,7 +82,7 @@ struct replay_batch {
     enum status (*record)(void *context, const json_t *records, json_t **out, struct error *err);
     void *context;
     struct replay_effect *effect; /* Added to, once the commit is done. */
-    struct vacancy *vacancy;      /* The table's. The same for a series of batches. */
+    struct vacancy *vacancy;      /* The table updates it. Successive batches share one. */
 };
 
 /* Warns if the records have been lost, and no replay has started the ledger anew. */
@@ -97,18 +98,14 @@ struct stream_progress {
 /* Takes in one more topic. `progress` starts zeroed. */
 void stream_progress_add(struct stream_progress *progress, struct view topic, int64_t time);
 
-/* All but `begin` also work in a preview, even of a table that does not exist. */
+/* These also work in a preview, even of a table that does not exist. To write a batch, begin a
+ * transaction with it (warehouse/transaction.h). */
 struct replay_ops {
     /* A new object with an array of records, oldest first, for each ledger; or just for `name`. */
     enum status (*ledgers)(struct warehouse *warehouse, const char *name, json_t **out,
                            struct error *err);
     enum status (*stream)(struct warehouse *warehouse, struct stream_progress *out,
                           struct error *err);
-    /* Makes the next writers and the next commit those of this batch, which is borrowed until that
-     * commit succeeds or is aborted. The commit is made even without rows. It is STATUS_CONFLICT
-     * if rows in the intervals have changed in a way that calls for a new start. */
-    enum status (*begin)(struct warehouse *warehouse, const struct replay_batch *batch,
-                         struct error *err);
     /* For a dry run: adds to the object `out` what the batch would cost, as "scanned_bytes" and,
      * where there is any, "sql". An overwrite goes through its check, as a commit would. */
     enum status (*explain)(struct warehouse *warehouse, const struct replay_batch *batch,

@@ -1,12 +1,7 @@
-/* The one interface to a table, whatever holds it.
+/* The one interface to a table, whatever holds it. Rows enter a table through a transaction
+ * (warehouse/transaction.h).
  *
- * Each thread appends rows to a writer of its own. Flushing a writer stages its rows, which nobody
- * can see yet; a commit publishes all that is staged, with the source's position, or nothing.
- * Writers add the columns that their rows need. A table that lacks offsets promises less to a
- * stream: a commit that fails may have published some rows.
- *
- * A warehouse's methods are thread-safe except close. No writer is in use during a commit or an
- * abort. */
+ * A warehouse's methods are thread-safe except close. */
 #ifndef WAREHOUSE_WAREHOUSE_H
 #define WAREHOUSE_WAREHOUSE_H
 #include "base/error.h"
@@ -14,6 +9,7 @@
 #include "base/vec.h"
 #include "model/dialect.h"
 #include "model/row.h"
+#include "warehouse/transaction.h"
 
 #include <jansson.h>
 
@@ -39,22 +35,6 @@ struct warehouse {
     /* When a stream should commit, or 0 to leave that to the settings for windows. */
     int64_t window_micros;
     size_t window_bytes;
-};
-
-struct writer {
-    const struct writer_ops *ops;
-};
-
-/* STATUS_CONFLICT: another process gave a new column a different type first, so the rows must be
- * made again from the table's present columns. After any failure, only free is allowed. */
-struct writer_ops {
-    /* Copies the row. */
-    enum status (*append)(struct writer *writer, const struct row *row, struct error *err);
-    /* The encoded bytes that it has taken since it was made, in memory or not. */
-    size_t (*size)(const struct writer *writer);
-    enum status (*flush)(struct writer *writer, struct error *err);
-    /* Drops what was not flushed. */
-    void (*free)(struct writer *writer);
 };
 
 #define OFFSET_NONE INT64_C(-1)
@@ -98,46 +78,13 @@ static inline void topic_state_update(struct topic_state *state, const struct to
         state->fingerprint = news->fingerprint;
 }
 
-/* A row that the table will never take. */
-struct row_error {
-    uint64_t ticket;         /* Of its source. */
-    const char *cause;       /* Free of its values. */
-    struct view detail;      /* The server's words, which may quote them; or empty. */
-    size_t size, size_limit; /* Not 0 if it is too large. */
-};
-
-/* What a commit may ask of its caller, on the calling thread. */
-struct committer {
-    void *context;
-    /* Makes the row's event a failed one, which is stored by the time the offsets move. */
-    enum status (*refuse)(void *context, const struct row_error *row_error, struct error *err);
-    /* Stores those failed events now. */
-    enum status (*store)(void *context, struct error *err);
-    /* Sleeps through a delay that is no fault. False if the commit should give up. */
-    bool (*pause)(void *context, int64_t micros);
-};
-
-/* A partition that an instance takes over, and how far its owners have come. */
+/* A partition that an instance takes over, and how far its earlier owners have read. */
 struct assignment {
     struct shard shard;
     int64_t offset;
     uint32_t skipped; /* The events of the message at `offset` that are done with. */
     const char *note; /* That was stored with the offset, or NULL. */
     bool is_unstored; /* The group has no offset: it is new, or has forgotten. */
-};
-
-struct commit {
-    const char *operation; /* For the history: "load", "run". */
-    const struct advance *advances;
-    size_t advance_count;
-    const struct topic_state *topics; /* News, as for topic_state_update. */
-    size_t topic_count;
-    /* The user chose these offsets, so a rollback does not stand in their way, and `topics` replace
-     * what the table has. */
-    bool resets;
-    /* The pipeline sets these two. */
-    bool has_failed_events;
-    const struct committer *committer;
 };
 
 struct scan_request {
@@ -160,24 +107,20 @@ struct warehouse_ops {
                              struct positions *out, bool *rolled_back, struct error *err);
     /* The topic's fingerprint, as of the last time that the table was read. */
     struct fingerprint (*fingerprint)(struct warehouse *warehouse, const char *topic);
-    /* Makes these partitions, and no others, this instance's to write, between two batches. Moves
-     * each claim past what the table is known to have. This and `note` may be NULL. */
+    /* Makes this instance the writer of these partitions, and of no others. Moves each
+     * assignment's offset past the rows that the table is known to have. Call it, and `note`, only
+     * while no transaction is open. Both may be NULL. */
     enum status (*assign)(struct warehouse *warehouse, struct assignment *assignments, size_t count,
                           struct error *err);
-    /* Appends what a claimed partition's next owner must know, if anything, between two batches.
-     * The first note after a claim must be stored before the partition's next row is committed. */
+    /* Appends to `out` what the next owner of an assigned partition must know, if anything. The
+     * first note after an assignment must be stored before the partition's next row is committed.
+     */
     void (*note)(struct warehouse *warehouse, struct shard shard, struct buf *out);
-    /* The writer keeps about `memory_bytes` in memory at most. */
-    struct writer *(*writer_new)(struct warehouse *warehouse, size_t memory_bytes);
-    /* Does nothing if nothing is staged and nothing advances.
-     * STATUS_CONFLICT: an offset is not the expected one or was rolled back, or the staged rows are
-     * too old to commit; nothing was published.
-     * After another failure the commit may have landed. Calling again with the same argument
-     * finds out, and never publishes twice, unless the table lacks offsets. */
-    enum status (*commit)(struct warehouse *warehouse, const struct commit *commit,
-                          struct error *err);
-    /* Forgets what is staged, and deletes it unless a commit of it may have landed. */
-    void (*abort)(struct warehouse *warehouse);
+    /* Opens a transaction; a failure leaves `*out` as it was. A lake table may have any number
+     * open. A BigQuery table may have only one, and asserts that: its transactions share the append
+     * streams, whose offsets must rise in order, and the state of the replays' ledger. */
+    enum status (*begin)(struct warehouse *warehouse, const struct transaction_options *options,
+                         struct transaction **out, struct error *err);
 
     /* Whether some events fail for a reason that someone should be told of. May be NULL. */
     bool (*has_alert)(struct warehouse *warehouse, struct error *alert);
@@ -187,7 +130,8 @@ struct warehouse_ops {
     enum status (*history)(struct warehouse *warehouse, json_t **out, struct error *err);
     enum status (*scan)(struct warehouse *warehouse, const struct scan_request *request,
                         struct error *err);
-    void (*close)(struct warehouse *warehouse); /* Aborts, and frees `warehouse` too. */
+    /* Frees `warehouse` too. Its transactions must have been freed. */
+    void (*close)(struct warehouse *warehouse);
 };
 
 enum table_access {

@@ -5,6 +5,7 @@
 #include "loader/pipeline/pool.h"
 #include "transform/plain.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 /* With less, row groups get too small to compress well. */
@@ -20,7 +21,8 @@ struct pipeline {
     struct arena arena;
     const struct field *committed_columns;
 
-    bool is_open;
+    struct transaction *transaction; /* The batch's, or NULL. A dry run has none. */
+    bool has_workers_ready; /* They have their writers, since the batch has had an event. */
     struct batch batch;
     bool has_lost_row_errors; /* So the commit must not be tried again. */
 };
@@ -102,26 +104,44 @@ static enum status start_planning(struct pipeline *pipeline, struct error *err)
     return STATUS_OK;
 }
 
-static enum status open_batch(struct pipeline *pipeline, struct error *err)
+enum status pipeline_begin(struct pipeline *pipeline, const struct replay_batch *replay,
+                           struct error *err)
+{
+    struct warehouse *warehouse = pipeline->config->warehouse;
+    struct transaction_options options = {replay, .has_same_planner = pipeline->planner != NULL};
+    assert(!pipeline->transaction);
+    if (!pipeline->config->sink)
+        return STATUS_OK;
+    return warehouse->ops->begin(warehouse, &options, &pipeline->transaction, err);
+}
+
+static enum status begin_if_needed(struct pipeline *pipeline, struct error *err)
+{
+    return pipeline->transaction ? STATUS_OK : pipeline_begin(pipeline, NULL, err);
+}
+
+static enum status ready_workers(struct pipeline *pipeline, struct error *err)
 {
     const struct pipeline_config *config = pipeline->config;
-    enum status status = pipeline->planner ? STATUS_OK : start_planning(pipeline, err);
+    enum status status = begin_if_needed(pipeline, err);
+    if (status == STATUS_OK && !pipeline->planner)
+        status = start_planning(pipeline, err);
     if (status != STATUS_OK)
         return status;
     size_t share = MAX(config->memory_bytes / config->threads, MIN_WRITER_BYTES);
-    for (size_t i = 0; config->sink && i < config->threads; i++)
-        pipeline->workers[i].writer = config->warehouse->ops->writer_new(config->warehouse, share);
+    for (size_t i = 0; pipeline->transaction && i < config->threads; i++)
+        pipeline->workers[i].writer = transaction_writer_new(pipeline->transaction, share);
     pipeline->batch.load_time = clock_now();
-    pipeline->is_open = true;
+    pipeline->has_workers_ready = true;
     return STATUS_OK;
 }
 
 static void close_batch(struct pipeline *pipeline)
 {
+    transaction_free(pipeline->transaction);
+    pipeline->transaction = NULL;
     for (size_t i = 0; i < pipeline->config->threads; i++) {
         struct worker *worker = &pipeline->workers[i];
-        if (worker->writer)
-            worker->writer->ops->free(worker->writer);
         worker->writer = NULL;
         worker->size = worker->kept_size = 0;
         chunk_clear(&worker->kept);
@@ -130,7 +150,7 @@ static void close_batch(struct pipeline *pipeline)
     }
     map_release(&pipeline->batch.reloaded, NULL);
     pipeline->batch.failed = 0;
-    pipeline->is_open = pipeline->has_lost_row_errors = false;
+    pipeline->has_workers_ready = pipeline->has_lost_row_errors = false;
 }
 
 void pipeline_abort(struct pipeline *pipeline)
@@ -138,7 +158,6 @@ void pipeline_abort(struct pipeline *pipeline)
     const struct pipeline_config *config = pipeline->config;
     pool_reset(pipeline->pool);
     close_batch(pipeline);
-    config->warehouse->ops->abort(config->warehouse);
     if (config->sink)
         config->sink->ops->discard(config->sink);
     for (size_t i = 0; i < config->threads; i++) {
@@ -189,8 +208,8 @@ static enum status settle(struct pipeline *pipeline, struct load_stats *stats, s
 enum status pipeline_submit(struct pipeline *pipeline, struct chunk *chunk, struct error *err)
 {
     enum status status = STATUS_OK;
-    if (!pipeline->is_open && chunk->events.count)
-        status = open_batch(pipeline, err);
+    if (!pipeline->has_workers_ready && chunk->events.count)
+        status = ready_workers(pipeline, err);
     if (status == STATUS_OK)
         status = pool_submit(pipeline->pool, chunk, err);
     if (status == STATUS_OK && pipeline->batch.failed > pipeline->config->max_failed.count) {
@@ -260,8 +279,9 @@ static enum status settle_row_errors(struct pipeline *pipeline, struct load_stat
 static enum status publish(struct pipeline *pipeline, const struct commit *commit,
                            struct error *err)
 {
-    struct warehouse *warehouse = pipeline->config->warehouse;
-    enum status status = pool_flush(pipeline->pool, err);
+    enum status status = begin_if_needed(pipeline, err);
+    if (status == STATUS_OK)
+        status = pool_flush(pipeline->pool, err);
     if (status != STATUS_OK)
         return status;
     struct commit attended = *commit;
@@ -269,7 +289,7 @@ static enum status publish(struct pipeline *pipeline, const struct commit *commi
     attended.committer = &(struct committer){pipeline, refuse, store_row_errors, pause_commit};
     struct retry retry = {.policy = pipeline->config->retry};
     do
-        status = warehouse->ops->commit(warehouse, &attended, err);
+        status = transaction_commit(pipeline->transaction, &attended, err);
     while (!pipeline->has_lost_row_errors && retry_again(&retry, status, err));
     return status;
 }

@@ -1,6 +1,6 @@
 /* The one way from chunks of events to a table. Commands differ only in where their chunks come
- * from and in when they commit. The events between two commits are a batch: all of its rows are
- * published, or none. One thread calls a pipeline. */
+ * from and in when they commit. The events between two commits are a batch. Each batch has a
+ * transaction, so all of its rows are published, or none. One thread calls a pipeline. */
 #ifndef LOADER_PIPELINE_PIPELINE_H
 #define LOADER_PIPELINE_PIPELINE_H
 #include "loader/pipeline/changes.h"
@@ -46,9 +46,13 @@ void pipeline_free(struct pipeline *pipeline); /* Aborts. Accepts NULL. */
 /* Only between batches. */
 void pipeline_watch(struct pipeline *pipeline, struct watcher watcher);
 
-/* After a failure of the next three, the caller aborts. STATUS_CONFLICT then means that another
- * writer changed the table under the batch, and that reading its events again will get past it. */
+/* If one of the next four fails, the caller aborts. STATUS_CONFLICT then means that another writer
+ * changed the table during the batch, and that reading the batch's events again can succeed. */
 
+/* Begins the next batch as one of a replay, which is borrowed until the batch is committed or
+ * aborted. Without this call, or with NULL, the batch is a plain append. */
+MUST_CHECK enum status pipeline_begin(struct pipeline *pipeline, const struct replay_batch *replay,
+                                      struct error *err);
 /* Takes the chunk's contents, and leaves it empty. An empty chunk only checks for failures. */
 MUST_CHECK enum status pipeline_submit(struct pipeline *pipeline, struct chunk *chunk,
                                        struct error *err);
@@ -59,11 +63,12 @@ MUST_CHECK enum status pipeline_commit(struct pipeline *pipeline, const struct c
                                        struct result *result, struct error *err);
 /* Drops the batch. The next starts from the columns that the table has then. */
 void pipeline_abort(struct pipeline *pipeline);
-/* After a drain: the newest collector time, but for those in the future, among a stream's rows from
- * this topic in the batch; or 0. */
+/* The newest collector time among the batch's rows from this topic, or 0. Times in the future are
+ * ignored. Only for a stream, and only after a drain. */
 int64_t pipeline_newest_time(const struct pipeline *pipeline, const char *topic);
 /* The batch's encoded bytes so far. */
 size_t pipeline_size(const struct pipeline *pipeline);
-/* The bytes of the events that it keeps besides, in case the warehouse refuses their rows. */
+/* The bytes of the original events that the batch keeps, in case the warehouse refuses their rows.
+ */
 size_t pipeline_kept_size(const struct pipeline *pipeline);
 #endif

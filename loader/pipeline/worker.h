@@ -38,7 +38,7 @@ struct topic_time {
 struct worker {
     struct batch *batch;
     struct transformer *transformer;
-    struct writer *writer; /* NULL in a dry run. */
+    struct writer *writer; /* The transaction owns it. NULL in a dry run. */
     _Atomic size_t size;   /* The writer's, for other threads to read. */
     struct load_stats stats;
     int64_t load_time;             /* Of the chunk at hand. */
@@ -54,7 +54,7 @@ void worker_plan(struct worker *worker, struct planner *planner,
                  const struct transform_rules *rules);
 MUST_CHECK enum status worker_process(struct worker *worker, const struct chunk *chunk,
                                       uint64_t first, struct error *err);
-/* Fails a kept event, on the worker that kept it. They must all be at rest. */
+/* Turns the kept event of a rejected row into a failed event. No worker may be running. */
 MUST_CHECK enum status workers_refuse(struct worker *workers, const struct row_error *row_error,
                                       struct error *err);
 #endif

@@ -1,4 +1,4 @@
-/* A replay goes in rounds: read the ledger, list the archive, survey its new files, plan, and load
+/* A replay goes in rounds: read the ledger, list the archive, index its new files, plan, and load
  * batch by batch. Any conflict ends the round, and the next starts from what is committed. */
 #include "loader/replay/replay.h"
 
@@ -31,7 +31,7 @@ struct round {
     struct listing listing;
     struct replay_plan plan;
     struct vacancy vacancy;
-    const struct listed_file *damaged; /* The file that stopped the survey, or NULL. */
+    const struct listed_file *damaged; /* The file that stopped the indexing, or NULL. */
     struct guard *guard;               /* Only for an overwrite. */
 };
 
@@ -179,8 +179,8 @@ static enum status load_batch(struct replay *replay, struct round *round, struct
     json_t *cost = NULL;
     uint64_t commits = job->result.commits;
     enum status status = recorder_check(&round->recorder, err);
-    if (status == STATUS_OK && !job_is_dry_run(job))
-        status = replay->table->replay->begin(replay->table, &batch, err);
+    if (status == STATUS_OK)
+        status = pipeline_begin(job->pipeline, &batch, err);
     if (status == STATUS_OK)
         status = feed_batch(feed, index, err);
     if (status == STATUS_OK)

@@ -57,7 +57,7 @@ static inline void faulty_land(struct faulty_store *faulty)
 static inline enum status faulty_create(struct store *store, const char *key, struct view body,
                                         struct error *err)
 {
-    if (!strstr(key, ".metadata.json"))
+    if (!strstr(key, ".metadata.json") && !strstr(key, "_delta_log/0"))
         return faulty_put(store, key, body, err);
     struct faulty_store *faulty = (struct faulty_store *)store;
     enum version_fault fault = faulty->fault;
@@ -113,6 +113,19 @@ static inline enum status faulty_remove(struct store *store, const char *key, st
     FAULTY_CALL(remove, key);
 }
 
+static inline enum status faulty_upload(struct store *store, const char *key, struct upload **out,
+                                        struct error *err)
+{
+    struct store *real = ((struct faulty_store *)store)->real;
+    return real->ops->upload(real, key, out, err);
+}
+
+static inline enum status faulty_read_range(struct store *store, const char *key, uint64_t offset,
+                                            size_t len, struct buf *out, struct error *err)
+{
+    FAULTY_CALL(read_range, key, offset, len, out);
+}
+
 static inline void faulty_close(struct store *store)
 {
     struct faulty_store *faulty = (struct faulty_store *)store;
@@ -121,13 +134,15 @@ static inline void faulty_close(struct store *store)
     free(faulty);
 }
 
-/* Takes over `real`. It serves metadata only: no uploads, no ranges. */
+/* Takes over `real`. Uploads never fail. */
 static inline struct faulty_store *faulty_store_new(struct store *real)
 {
     static const struct store_ops ops = {
         .create = faulty_create,
         .replace = faulty_replace,
+        .upload = faulty_upload,
         .read = faulty_read,
+        .read_range = faulty_read_range,
         .exists = faulty_exists,
         .list = faulty_list,
         .walk = faulty_walk,

@@ -2,13 +2,14 @@
 #ifndef TESTS_UNIT_ICEBERG_TABLE_H
 #define TESTS_UNIT_ICEBERG_TABLE_H
 #include "base/clock.h"
+#include "base/map.h"
 #include "tests/unit/faulty_store.h"
 #include "tests/unit/fields.h"
 #include "tests/unit/scratch.h"
 #include "warehouse/iceberg/iceberg.h"
 #include "warehouse/iceberg/table.h"
-#include "warehouse/lake/commit.h"
 #include "warehouse/lake/methods.h"
+#include "warehouse/lake/transaction.h"
 
 static struct error err;
 
@@ -39,8 +40,29 @@ static inline struct iceberg *open_table(void)
     return open_over(new_store(), 1);
 }
 
+/* By table: the transaction that `stage` and the commits below use. */
+static struct map transactions;
+
+static inline struct view table_key(struct iceberg *const *table)
+{
+    return (struct view){(const char *)table, sizeof(uintptr_t)};
+}
+
+static inline struct lake_transaction *transaction_of(struct iceberg *table)
+{
+    if (!map_get(&transactions, table_key(&table)))
+        map_put(&transactions, table_key(&table), lake_begin(&table->lake));
+    return map_get(&transactions, table_key(&table));
+}
+
+static inline void end_transaction(struct iceberg *table)
+{
+    transaction_free(map_remove(&transactions, table_key(&table)));
+}
+
 static inline void close_table(struct iceberg *table)
 {
+    end_transaction(table);
     table->lake.warehouse.ops->close(&table->lake.warehouse);
 }
 
@@ -58,20 +80,29 @@ static inline struct data_file *stage(struct iceberg *table, int rows)
     file->row_count = rows;
     file->started_at = clock_now();
     CHECK_OK(real->ops->create(real, file->key, VIEW(""), &err), &err);
-    table->lake.target.stage(table, file);
+    staged_add(&transaction_of(table)->staged, file);
     return file;
+}
+
+/* After a failure the transaction stays open, so that the test can try again. */
+static inline enum status commit_staged(struct iceberg *table, const struct commit *commit)
+{
+    enum status status = transaction_commit(&transaction_of(table)->base, commit, &err);
+    if (status == STATUS_OK)
+        end_transaction(table);
+    return status;
 }
 
 static inline enum status commit_rows(struct iceberg *table)
 {
-    return lake_commit_rows(&table->lake.warehouse, &(struct commit){.operation = "load"}, &err);
+    return commit_staged(table, &(struct commit){.operation = "load"});
 }
 
 /* Moves partition 0 of the topic "a.1". */
 static inline enum status commit_offsets(struct iceberg *table, int64_t from, int64_t to)
 {
     struct commit commit = {"run", &(struct advance){{"a.1", 0}, from, to}, 1, .resets = false};
-    return lake_commit_rows(&table->lake.warehouse, &commit, &err);
+    return commit_staged(table, &commit);
 }
 
 /* As a new process sees it, and with every live file in place. */

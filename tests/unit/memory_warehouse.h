@@ -10,16 +10,22 @@ struct ids {
 
 struct memory_warehouse {
     struct warehouse warehouse;
-    struct ids rows, staged;
+    struct ids rows;
     int64_t offset;
     int attempts, commits;
     /* Called before each attempt at a commit, which it may fail. */
     enum status (*before_commit)(struct memory_warehouse *table, struct error *err);
 };
 
+struct memory_transaction {
+    struct transaction transaction;
+    struct memory_warehouse *table;
+    struct ids staged;
+};
+
 struct memory_writer {
     struct writer writer;
-    struct memory_warehouse *table;
+    struct memory_transaction *owner;
     struct ids rows;
 };
 
@@ -48,7 +54,7 @@ static enum status memory_flush(struct writer *base, struct error *err)
 {
     (void)err;
     struct memory_writer *writer = (struct memory_writer *)base;
-    ids_move(&writer->table->staged, &writer->rows);
+    ids_move(&writer->owner->staged, &writer->rows);
     return STATUS_OK;
 }
 
@@ -58,13 +64,13 @@ static void memory_writer_free(struct writer *writer)
     free(writer);
 }
 
-static struct writer *memory_writer_new(struct warehouse *warehouse, size_t memory_bytes)
+static struct writer *memory_writer_new(struct transaction *transaction, size_t memory_bytes)
 {
     (void)memory_bytes;
     static const struct writer_ops ops = {memory_append, memory_size, memory_flush,
                                           memory_writer_free};
     struct memory_writer *writer = xmalloc(sizeof *writer);
-    *writer = (struct memory_writer){{&ops}, .table = (struct memory_warehouse *)warehouse};
+    *writer = (struct memory_writer){{&ops}, .owner = (struct memory_transaction *)transaction};
     return &writer->writer;
 }
 
@@ -87,10 +93,11 @@ static enum status memory_positions(struct warehouse *warehouse, const struct st
     return STATUS_OK;
 }
 
-static enum status memory_commit(struct warehouse *warehouse, const struct commit *commit,
+static enum status memory_commit(struct transaction *base, const struct commit *commit,
                                  struct error *err)
 {
-    struct memory_warehouse *table = (struct memory_warehouse *)warehouse;
+    struct memory_transaction *transaction = (struct memory_transaction *)base;
+    struct memory_warehouse *table = transaction->table;
     table->attempts++;
     enum status status = table->before_commit ? table->before_commit(table, err) : STATUS_OK;
     if (status != STATUS_OK)
@@ -99,27 +106,39 @@ static enum status memory_commit(struct warehouse *warehouse, const struct commi
         return fail(err, STATUS_CONFLICT, "the table has another offset");
     table->offset = commit->advances[0].to;
     table->commits++;
-    ids_move(&table->rows, &table->staged);
+    ids_move(&table->rows, &transaction->staged);
     return STATUS_OK;
 }
 
-static void memory_abort(struct warehouse *warehouse)
+static void memory_transaction_free(struct transaction *transaction)
 {
-    vec_release(&((struct memory_warehouse *)warehouse)->staged);
+    vec_release(&((struct memory_transaction *)transaction)->staged);
+    free(transaction);
+}
+
+static enum status memory_begin(struct warehouse *warehouse,
+                                const struct transaction_options *options, struct transaction **out,
+                                struct error *err)
+{
+    (void)options, (void)err;
+    static const struct transaction_ops ops = {memory_writer_new, memory_commit,
+                                               memory_transaction_free};
+    struct memory_transaction *transaction = xcalloc(1, sizeof *transaction);
+    transaction->transaction.ops = &ops;
+    transaction->table = (struct memory_warehouse *)warehouse;
+    *out = &transaction->transaction;
+    return STATUS_OK;
 }
 
 static void memory_close(struct warehouse *warehouse)
 {
-    memory_abort(warehouse);
     vec_release(&((struct memory_warehouse *)warehouse)->rows);
 }
 
 static const struct warehouse_ops memory_warehouse_ops = {
     .columns = memory_columns,
     .positions = memory_positions,
-    .writer_new = memory_writer_new,
-    .commit = memory_commit,
-    .abort = memory_abort,
+    .begin = memory_begin,
     .close = memory_close,
 };
 #endif

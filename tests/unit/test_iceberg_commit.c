@@ -88,7 +88,7 @@ TEST(nothing_is_deleted_after_an_unknown_outcome)
     stage(table, 1);
     faults(table)->fault = VERSION_LATE;
     assert_int_equal(commit_rows(table), STATUS_RETRY);
-    lake_abort(&table->lake);
+    end_transaction(table);
     check_table(0, 0);
     faulty_land(faults(table));
     check_table(1, 1);
@@ -162,7 +162,7 @@ TEST(a_rollback_stops_commits_until_a_reset)
 
         struct commit reset = {"reset", &(struct advance){{"a.1", 0}, of_rows, 3}, 1,
                                .resets = true};
-        CHECK_OK(lake_commit_rows(&table->lake.warehouse, &reset, &err), &err);
+        CHECK_OK(commit_without_rows(&table->lake.warehouse, &reset, &err), &err);
         check_offset(table, 3, false);
         close_table(table);
         assert_int_equal(scratch_remove("t"), 0);
@@ -179,7 +179,7 @@ TEST(a_reset_of_one_partition_takes_the_others_back_with_the_rows)
 
     struct commit reset = {"reset", &(struct advance){{"other", 0}, OFFSET_NONE, 1}, 1,
                            .resets = true};
-    CHECK_OK(lake_commit_rows(&table->lake.warehouse, &reset, &err), &err);
+    CHECK_OK(commit_without_rows(&table->lake.warehouse, &reset, &err), &err);
     check_offset(table, 3, false);
     close_table(table);
 }

@@ -85,7 +85,7 @@ TEST(manifests_are_merged_on_request_and_up_to_their_target_size)
         struct iceberg *table = open_table();
         load(table, 1, 3);
         struct lake_change change = {CHANGE_REARRANGE, "optimize", .rewrites_manifests = true};
-        CHECK_OK(lake_commit(&table->lake, &change, &err), &err);
+        CHECK_OK(lake_commit_metadata(&table->lake, &change, &err), &err);
         json_t *manifests = current_manifests(table);
         assert_int_equal(json_array_size(manifests), cases[i].want);
         json_decref(manifests);
@@ -113,11 +113,18 @@ TEST(an_old_spec_that_is_not_understood_does_not_stop_loads)
     close_table(table);
 }
 
+static void refresh(struct iceberg *table)
+{
+    struct lake *lake = lake_lock(table);
+    CHECK_OK(lake_unlock(lake, lake_refresh(lake, &err), "read", &err), &err);
+}
+
 static enum status expire(struct iceberg *table, struct retention retention)
 {
     bool unsure = false;
-    CHECK_OK(lake_refresh(&table->lake, &err), &err);
-    return iceberg_try_expire(&table->lake, retention, &unsure, &err);
+    refresh(table);
+    struct lake *lake = lake_lock(table);
+    return lake_unlock(lake, iceberg_try_expire(lake, retention, &unsure, &err), "expire", &err);
 }
 
 static const json_t *snapshot_at(const struct iceberg *table, int64_t sequence)
@@ -169,14 +176,16 @@ TEST(expiry_honours_branches_and_tags)
         "audit", "snapshot-id", id_at(table, 6), "type", "branch", "min-snapshots-to-keep", 3,
         "statistics", statistics_at(table, 3), statistics_at(table, 4)));
     /* clang-format on */
-    CHECK_OK(lake_refresh(&table->lake, &err), &err);
+    refresh(table);
     clock_sleep(10 * MICROS_PER_MILLI); /* Quick commits get times that lie a little ahead. */
     /* The 8th was the newest until the 9th was made. */
     struct retention retention = {metadata_time(snapshot_at(table, 9)) - 1, 1};
     struct buf statistics = BUF_INIT;
     struct version_visitor visitor = {&statistics, note_statistics, ignore_marks, NULL};
     int64_t expired;
+    lake_lock(table);
     CHECK_OK(iceberg_visit_versions(&table->lake, retention, &visitor, &expired, &err), &err);
+    pthread_mutex_unlock(&table->lake.lock);
     CHECK_BUF(&statistics, "4.stats:1 3.stats:0 ");
     assert_int_equal(expired, 3);
 
@@ -253,7 +262,7 @@ TEST(two_handles_and_their_versions_share_snapshots)
     struct iceberg *reader = open_table();
     const json_t *first = snapshot_at(reader, 1);
     load(writer, 3, 3);
-    CHECK_OK(lake_refresh(&reader->lake, &err), &err);
+    refresh(reader);
     assert_ptr_equal(snapshot_at(reader, 1), first);
     assert_ptr_equal(snapshot_at(reader, 3), snapshot_at(writer, 3));
     close_table(reader);

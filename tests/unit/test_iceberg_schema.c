@@ -5,7 +5,7 @@ static const struct field *committed;
 
 static enum status evolve(struct iceberg *table, const struct field *column)
 {
-    return lake_evolve(table, STRUCT("", column), &committed, &err);
+    return lake_evolve(&table->lake, STRUCT("", column), &committed, &err);
 }
 
 static void check_columns(const char *want)

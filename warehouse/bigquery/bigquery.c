@@ -2,15 +2,16 @@
 
 #include "base/utf8.h"
 #include "net/http.h"
-#include "warehouse/bigquery/load/load.h"
+#include "warehouse/bigquery/replay/ledger.h"
 #include "warehouse/bigquery/replay/progress.h"
 #include "warehouse/bigquery/replay/replay.h"
 #include "warehouse/bigquery/report.h"
 #include "warehouse/bigquery/rest.h"
 #include "warehouse/bigquery/schema.h"
 #include "warehouse/bigquery/stream/stream.h"
-#include "warehouse/discard.h"
+#include "warehouse/bigquery/transaction.h"
 
+#include <assert.h>
 #include <ctype.h>
 #include <strings.h>
 
@@ -31,46 +32,13 @@ static void bigquery_note(struct warehouse *warehouse, struct shard shard, struc
     streams_note(((struct bigquery *)warehouse)->streams, shard, out);
 }
 
-static struct writer *bigquery_writer_new(struct warehouse *warehouse, size_t memory_bytes)
-{
-    (void)memory_bytes; /* A load's rows go to disk, and a stream's window bounds its own. */
-    struct bigquery *table = (struct bigquery *)warehouse;
-    if (table->access != TABLE_WRITE)
-        return discard_writer_new();
-    return table->streaming ? streams_writer_new(table->streams) : load_writer_new(table->load);
-}
-
-static enum status bigquery_commit(struct warehouse *warehouse, const struct commit *commit,
-                                   struct error *err)
-{
-    struct bigquery *table = (struct bigquery *)warehouse;
-    if (commit->resets)
-        return progress_reset(table, commit, err);
-    if (replayer_has_batch(table->replayer))
-        return replayer_commit(table->replayer, err);
-    if (!table->streaming)
-        return load_commit(table->load, err);
-    enum status status = streams_commit(table->streams, commit, err);
-    if (status == STATUS_OK && table->access == TABLE_WRITE)
-        progress_advance(table, commit);
-    return status;
-}
-
-static void bigquery_abort(struct warehouse *warehouse)
-{
-    struct bigquery *table = (struct bigquery *)warehouse;
-    streams_abort(table->streams);
-    load_abort(table->load);
-    replayer_abort(table->replayer);
-}
-
 static void bigquery_close(struct warehouse *warehouse)
 {
     struct bigquery *table = (struct bigquery *)warehouse;
+    assert(!table->has_transaction);
     progress_finish(table);
     streams_free(table->streams);
-    load_free(table->load);
-    replayer_free(table->replayer);
+    ledger_free(table->ledger);
     http_client_free(table->http);
     credentials_free(table->credentials);
     json_decref(table->resource);
@@ -85,9 +53,7 @@ static const struct warehouse_ops ops = {
     .fingerprint = progress_fingerprint,
     .assign = bigquery_assign,
     .note = bigquery_note,
-    .writer_new = bigquery_writer_new,
-    .commit = bigquery_commit,
-    .abort = bigquery_abort,
+    .begin = bigquery_begin,
     .has_alert = bigquery_has_alert,
     .describe = bigquery_describe,
     .history = bigquery_history,
@@ -208,8 +174,7 @@ static enum status bigquery_open(const struct table_options *options, struct war
         return status;
     }
     table->streams = streams_new(table);
-    table->load = load_new(table);
-    table->replayer = replayer_new(table);
+    table->ledger = ledger_new(table);
     *out = &table->warehouse;
     return STATUS_OK;
 }

@@ -42,10 +42,11 @@ struct bigquery {
     struct credentials *credentials;
     struct http_client *http;
     struct streams *streams;
-    struct load *load;
-    struct replayer *replayer;
+    struct ledger *ledger;
 
-    /* A stream's commits alone change these. */
+    bool has_transaction; /* Only one may be open. */
+
+    /* Only a stream's commits change these two. */
     VEC(struct topic_state) topics;
     int64_t label_due;
 

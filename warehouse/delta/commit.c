@@ -211,7 +211,7 @@ enum status delta_try_commit(struct lake *lake, const struct proposal *proposal,
     if (status == STATUS_OK)
         status = encode_files(table, proposal, &text, err);
     if (status == STATUS_OK) {
-        table->attempted_version = table->snapshot.version + 1;
+        ((struct delta_pending *)proposal->state)->attempted_version = table->snapshot.version + 1;
         status = delta_try_encoded(table, actions, buf_view(&text), unsure, err);
     }
     buf_release(&text);

@@ -3,12 +3,6 @@
 #include "warehouse/delta/paths.h"
 #include "warehouse/delta/table.h"
 
-static void end_commit(struct lake *lake, enum commit_fate fate)
-{
-    (void)fate; /* A commit is one file, so it leaves nothing behind. */
-    ((struct delta *)lake)->attempted_version = VERSION_NONE;
-}
-
 static void release(struct lake *lake)
 {
     struct delta *table = (struct delta *)lake;
@@ -30,13 +24,13 @@ static const struct lake_format format = {
     .name = "delta",
     /* The dot sorts before the versions, so a listing from a version on leaves the folder out. */
     .protected_folder = DELTA_LOG ".firn/",
+    .commit_state_bytes = sizeof(struct delta_pending),
     .load = delta_load,
     .files = delta_files,
     .marks_as_of = delta_marks_as_of,
     .try_columns = delta_try_columns,
     .has_landed = delta_has_landed,
     .try_commit = delta_try_commit,
-    .end_commit = end_commit,
     .visit_versions = delta_visit_versions,
     .try_expire = delta_try_expire,
     .may_be_orphan = may_be_orphan,

@@ -253,12 +253,13 @@ enum status delta_try(struct delta *table, json_t *actions, bool *unsure, struct
     return status;
 }
 
-enum status delta_has_landed(struct lake *lake, int64_t id, bool *found, struct error *err)
+enum status delta_has_landed(struct lake *lake, int64_t id, const void *state, bool *found,
+                             struct error *err)
 {
     const struct delta *table = (struct delta *)lake;
-    int64_t version = table->attempted_version;
+    int64_t version = ((const struct delta_pending *)state)->attempted_version;
     *found = false;
-    if (version == VERSION_NONE || version > table->snapshot.version)
+    if (version > table->snapshot.version)
         return STATUS_OK;
     json_t *actions;
     enum status status = delta_log_read(lake->store, version, COMMIT_INFO, &actions, err);

@@ -6,6 +6,11 @@
 #include "warehouse/delta/timeline.h"
 #include "warehouse/lake/lake.h"
 
+/* What a commit remembers between its attempts. It is one file, so it leaves nothing to delete. */
+struct delta_pending {
+    int64_t attempted_version; /* If the last attempt's outcome is unknown, look for it here. */
+};
+
 struct delta {
     struct lake lake;
     bool is_imagined; /* The preview of a table that does not exist. */
@@ -20,7 +25,6 @@ struct delta {
     struct arena layout_arena;
     json_t *layout_protocol, *layout_metadata;
 
-    int64_t attempted_version; /* The only one that a commit with an unknown outcome can be. */
     struct log_keeper keeper;
 };
 
@@ -62,7 +66,8 @@ enum status delta_marks_as_of(struct lake *lake, const char *as_of, json_t **out
                               struct error *err);
 enum status delta_try_columns(struct lake *lake, const struct field *columns, bool *unsure,
                               struct error *err);
-enum status delta_has_landed(struct lake *lake, int64_t id, bool *found, struct error *err);
+enum status delta_has_landed(struct lake *lake, int64_t id, const void *state, bool *found,
+                             struct error *err);
 enum status delta_try_commit(struct lake *lake, const struct proposal *proposal, bool *unsure,
                              struct error *err);
 enum status delta_visit_versions(struct lake *lake, struct retention retention,

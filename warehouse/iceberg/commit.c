@@ -25,14 +25,14 @@ static void drop_files(struct iceberg *table, struct keys *keys, bool may_be_use
     vec_release(keys);
 }
 
-void iceberg_end_commit(struct lake *lake, enum commit_fate fate)
+void iceberg_end_commit(struct lake *lake, void *state, enum commit_fate fate)
 {
+    struct iceberg_pending *pending = state;
     struct iceberg *table = (struct iceberg *)lake;
-    drop_files(table, &table->pending.of_attempt, fate != COMMIT_DROPPED);
-    drop_files(table, &table->pending.of_all, fate != COMMIT_DROPPED);
-    json_decref(table->pending.manifests);
-    vec_release(&table->pending.unsure_sequences);
-    table->pending = (struct pending){0};
+    drop_files(table, &pending->of_attempt, fate != COMMIT_DROPPED);
+    drop_files(table, &pending->of_all, fate != COMMIT_DROPPED);
+    json_decref(pending->manifests);
+    vec_release(&pending->unsure_sequences);
 }
 
 static json_t *file_to_json(const struct iceberg *table, const struct data_file *file,
@@ -58,9 +58,11 @@ static json_t *file_to_json(const struct iceberg *table, const struct data_file 
 static enum status write_added(struct iceberg *table, const struct proposal *proposal,
                                struct error *err)
 {
-    struct pending *pending = &table->pending;
-    struct manifest_writer writer = {
-        .table = table, .written = &pending->of_all, .manifests = json_array()};
+    struct iceberg_pending *pending = proposal->state;
+    struct manifest_writer writer = {.table = table,
+                                     .snapshot_id = proposal->id,
+                                     .written = &pending->of_all,
+                                     .manifests = json_array()};
     struct metrics_modes modes;
     enum status status = metrics_modes_choose(table->metadata, table->lake.columns, &modes, err);
     if (status == STATUS_OK && proposal->added->count)
@@ -160,15 +162,17 @@ static void inherit_sequence(json_t *manifests, int64_t sequence)
 }
 
 /* Makes a snapshot of `manifests` the current one of `next`, and writes its list. */
-static enum status add_snapshot(struct iceberg *table, json_t *next, const json_t *parent,
-                                json_t *summary, json_t *manifests, struct error *err)
+static enum status add_snapshot(struct iceberg *table, const struct proposal *proposal,
+                                json_t *next, const json_t *parent, json_t *summary,
+                                json_t *manifests, struct error *err)
 {
-    int64_t id = table->lake.pending.id;
+    struct iceberg_pending *pending = proposal->state;
+    int64_t id = proposal->id;
     int64_t sequence = member_number(next, "last-sequence-number", 0) + 1;
     /* Every later version repeats this name, so it is short. The ending tells attempts apart. */
     char *key = xasprintf("%s/snap-%" PRId64 "-%08" PRIx32 ".avro", table->metadata_folder, id,
                           (uint32_t)random_bits());
-    vec_push(&table->pending.of_attempt, key);
+    vec_push(&pending->of_attempt, key);
     /* clang-format off */
     json_t *snapshot = xcheck(json_pack(
         "{s:I, s:I, s:O*, s:O, s:O, s:o, s:O}",
@@ -209,21 +213,22 @@ static bool moves_offsets(const struct lake *lake, const struct proposal *propos
 static enum status build_next(struct iceberg *table, const struct proposal *proposal,
                               const json_t *parent, json_t **next, struct error *err)
 {
+    const struct iceberg_pending *pending = proposal->state;
     struct snapshot_totals removed = {0};
     json_t *manifests = json_array();
-    for (size_t i = json_array_size(table->pending.manifests); i--;)
-        json_array_append_new(manifests, json_copy(json_array_get(table->pending.manifests, i)));
+    for (size_t i = json_array_size(pending->manifests); i--;)
+        json_array_append_new(manifests, json_copy(json_array_get(pending->manifests, i)));
     enum status status = rewrite_manifests(table, parent, proposal, manifests, &removed, err);
 
     json_t *summary = xcheck(json_pack("{s:s, s:s*}", "operation", operation_of(proposal),
                                        SUMMARY_OPERATION, proposal->operation));
-    json_object_update_new(summary, summary_new(parent, &table->pending.added, &removed));
+    json_object_update_new(summary, summary_new(parent, &pending->added, &removed));
     if (status == STATUS_OK && proposal->kind == CHANGE_RESTORE)
         status = note_restored(table, parent, summary, err);
     if (status == STATUS_OK) {
         *next = metadata_next(table->metadata);
         marks_store(*next, summary, proposal->marks, may_pack_marks(table));
-        status = add_snapshot(table, *next, parent, summary, manifests, err);
+        status = add_snapshot(table, proposal, *next, parent, summary, manifests, err);
     }
     json_decref(summary);
     json_decref(manifests);
@@ -234,14 +239,15 @@ enum status iceberg_try_commit(struct lake *lake, const struct proposal *proposa
                                struct error *err)
 {
     struct iceberg *table = (struct iceberg *)lake;
+    struct iceberg_pending *pending = proposal->state;
     const json_t *parent = metadata_current_snapshot(table->metadata);
     json_t *next = NULL;
-    drop_files(table, &table->pending.of_attempt, *unsure);
+    drop_files(table, &pending->of_attempt, *unsure);
     enum status status =
         proposal->kind == CHANGE_RESTORE
             ? metadata_snapshot_as_of(table->metadata, proposal->restores, &parent, err)
             : STATUS_OK;
-    if (status == STATUS_OK && !table->pending.manifests)
+    if (status == STATUS_OK && !pending->manifests)
         status = write_added(table, proposal, err);
     if (status == STATUS_OK)
         status = build_next(table, proposal, parent, &next, err);
@@ -251,10 +257,11 @@ enum status iceberg_try_commit(struct lake *lake, const struct proposal *proposa
     }
     int64_t sequence = member_number(next, "last-sequence-number", 0);
     bool is_unsure = false;
-    table->pending.moves_offsets = moves_offsets(lake, proposal);
-    status = table_try(table, next, &is_unsure, err);
+    pending->moves_offsets = moves_offsets(lake, proposal);
+    /* After an attempt with an unknown outcome, the expiry may be what the catalog fails on. */
+    status = table_try_expiring(table, next, !pending->unsure_sequences.count, &is_unsure, err);
     if (is_unsure)
-        vec_push(&table->pending.unsure_sequences, sequence);
+        vec_push(&pending->unsure_sequences, sequence);
     *unsure = *unsure || is_unsure;
     return status;
 }
@@ -266,8 +273,10 @@ static bool has_expired(const json_t *metadata, int64_t sequence)
            !member_item(metadata, "snapshots", "sequence-number", sequence);
 }
 
-enum status iceberg_has_landed(struct lake *lake, int64_t id, bool *found, struct error *err)
+enum status iceberg_has_landed(struct lake *lake, int64_t id, const void *state, bool *found,
+                               struct error *err)
 {
+    const struct iceberg_pending *pending = state;
     struct iceberg *table = (struct iceberg *)lake;
     *found = metadata_knows_snapshot(table->metadata, id);
     if (*found) {
@@ -275,9 +284,9 @@ enum status iceberg_has_landed(struct lake *lake, int64_t id, bool *found, struc
         return STATUS_OK;
     }
     /* If a stream's commit has landed, the offsets that it moved refuse the next attempt. */
-    if (table->pending.moves_offsets)
+    if (pending->moves_offsets)
         return STATUS_OK;
-    VEC_EACH (sequence, &table->pending.unsure_sequences)
+    VEC_EACH (sequence, &pending->unsure_sequences)
         if (has_expired(table->metadata, *sequence))
             return fail(err, STATUS_FATAL,
                         "the snapshot that would show the outcome of a commit has expired");

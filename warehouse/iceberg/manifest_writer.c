@@ -104,7 +104,7 @@ static json_t *list_record(const struct manifest_writer *writer, const char *key
         "content", writer->has_deletes,
         "sequence_number", (json_int_t)SEQUENCE_NONE,
         "min_sequence_number", (json_int_t)writer->min_sequence,
-        "added_snapshot_id", (json_int_t)writer->table->lake.pending.id,
+        "added_snapshot_id", (json_int_t)writer->snapshot_id,
         "added_files_count", (json_int_t)writer->files[ENTRY_ADDED],
         "existing_files_count", (json_int_t)writer->files[ENTRY_EXISTING],
         "deleted_files_count", (json_int_t)writer->files[ENTRY_DELETED],

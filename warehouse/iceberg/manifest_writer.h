@@ -6,6 +6,7 @@
 
 struct manifest_writer {
     struct iceberg *table;
+    int64_t snapshot_id;
     struct keys *written; /* Gets each key before its file is made. */
     json_t *manifests;    /* Gets a record for each, in which a negative sequence number is to be
                              that of the commit. */
@@ -20,7 +21,7 @@ struct manifest_writer {
     struct partition_range *ranges;
 };
 
-/* The caller has zeroed it, and set its first four members. It must be closed in any case. */
+/* The caller has zeroed it, and set its first five members. It must be closed in any case. */
 MUST_CHECK enum status manifest_writer_open(struct manifest_writer *writer, int64_t spec_id,
                                             struct error *err);
 /* Changes the entry's `file`. */

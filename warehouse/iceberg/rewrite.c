@@ -8,6 +8,7 @@ enum { DEFAULT_COUNT_TO_MERGE = 100 };
 
 struct rewrite {
     struct iceberg *table;
+    const struct proposal *proposal;
     struct map leaving;  /* The paths of the files to remove. */
     struct map affected; /* The paths of their manifests. */
     json_t *manifests;
@@ -56,7 +57,7 @@ static enum status carry_entry(void *context, const struct manifest_entry *entry
     carried.status = ENTRY_EXISTING;
     if (map_get(&rewrite->leaving, view_of(entry->path))) {
         carried.status = ENTRY_DELETED;
-        carried.snapshot_id = rewrite->table->lake.pending.id;
+        carried.snapshot_id = rewrite->proposal->id;
         totals_add(rewrite->removed, entry->file);
     }
     return manifest_writer_add(&rewrite->writer, &carried, err);
@@ -81,10 +82,12 @@ static enum status carry_run(struct rewrite *rewrite, json_t *const *run, size_t
         json_array_append(rewrite->manifests, run[0]);
         return STATUS_OK;
     }
+    struct iceberg_pending *pending = rewrite->proposal->state;
     json_t *written = json_array();
     rewrite->writer = (struct manifest_writer){
         .table = rewrite->table,
-        .written = &rewrite->table->pending.of_attempt,
+        .snapshot_id = rewrite->proposal->id,
+        .written = &pending->of_attempt,
         .manifests = written,
         .has_deletes = manifest_has_deletes(run[0]),
     };
@@ -179,7 +182,8 @@ enum status rewrite_manifests(struct iceberg *table, const json_t *parent,
                               const struct proposal *proposal, json_t *manifests,
                               struct snapshot_totals *removed, struct error *err)
 {
-    struct rewrite rewrite = {.table = table, .manifests = manifests, .removed = removed};
+    struct rewrite rewrite = {
+        .table = table, .proposal = proposal, .manifests = manifests, .removed = removed};
     struct group rest = {0}, group = {0};
     bool has_deletes = false;
     json_t *inherited, *manifest;

@@ -95,15 +95,14 @@ static bool expire_by_size(struct iceberg *table, json_t *next)
     return finish(&needed, next);
 }
 
-bool self_expiry_apply(struct iceberg *table, json_t *next)
+bool self_expiry_apply(struct iceberg *table, json_t *next, bool by_age)
 {
     struct self_expiry *expiry = &table->expiry;
     const json_t *properties = metadata_properties(next);
     if (!table->metadata || !may_expire(properties) || clock_monotonic() < expiry->paused_until)
         return false;
-    /* After an attempt with an unknown outcome, the expiry may be what the catalog fails on. */
-    bool has_aged = expires_by_age(&expiry->options, properties) &&
-                    !table->pending.unsure_sequences.count && expire_by_age(table, next);
+    bool has_aged =
+        by_age && expires_by_age(&expiry->options, properties) && expire_by_age(table, next);
     bool is_capped = expiry->options.max_metadata_bytes && expire_by_size(table, next);
     if (is_capped && !expiry->has_noted_cap)
         log_note("table '%s' keeps only its last %zu snapshots, to stay under "

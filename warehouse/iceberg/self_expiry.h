@@ -17,8 +17,9 @@ struct self_expiry {
     bool has_noted_cap;
 };
 
-/* Drops from `next` the snapshots that the options give up. Returns whether there were any. */
-bool self_expiry_apply(struct iceberg *table, json_t *next);
+/* Drops from `next` the snapshots that the options expire by size, and if `by_age` is set, those
+ * that they expire by age. Returns whether there were any. */
+bool self_expiry_apply(struct iceberg *table, json_t *next, bool by_age);
 /* Warns that a catalog refused a commit with an expiry, and leaves expiry out for a while. */
 void self_expiry_pause(struct iceberg *table, const struct error *refusal);
 /* Warns if the version last loaded is large, and again whenever its size has doubled. */

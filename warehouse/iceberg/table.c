@@ -58,9 +58,10 @@ enum status iceberg_load(struct lake *lake, struct error *err)
     return table->metadata ? fail(err, STATUS_FATAL, "it has been removed") : STATUS_OK;
 }
 
-enum status table_try(struct iceberg *table, json_t *next, bool *unsure, struct error *err)
+enum status table_try_expiring(struct iceberg *table, json_t *next, bool by_age, bool *unsure,
+                               struct error *err)
 {
-    bool expires = self_expiry_apply(table, next);
+    bool expires = self_expiry_apply(table, next, by_age);
     enum status status = table->catalog->ops->commit(table->catalog, table->metadata, next, err);
     if (status == STATUS_OK)
         status = table_adopt(table, json_incref(next), err);
@@ -74,6 +75,11 @@ enum status table_try(struct iceberg *table, json_t *next, bool *unsure, struct 
               (status != STATUS_OK && status != STATUS_CONFLICT && !table->catalog->has_refused);
     json_decref(next);
     return status;
+}
+
+enum status table_try(struct iceberg *table, json_t *next, bool *unsure, struct error *err)
+{
+    return table_try_expiring(table, next, true, unsure, err);
 }
 
 enum status iceberg_marks_as_of(struct lake *lake, const char *as_of, json_t **out,

@@ -12,8 +12,8 @@ struct keys {
     VEC_MEMBERS(char *);
 };
 
-/* The commit that is being tried. */
-struct pending {
+/* What a commit remembers between its attempts: a proposal's `state`. */
+struct iceberg_pending {
     json_t *manifests; /* Of the files that it adds; NULL until those are written. */
     struct snapshot_totals added;
     struct keys of_all, of_attempt; /* The Avro files of all attempts, and of the latest. */
@@ -26,7 +26,6 @@ struct iceberg {
     struct catalog *catalog; /* NULL for the preview of a table that does not exist. */
     json_t *metadata;        /* The version last loaded. */
     json_t *known_list;      /* The manifest list last written, under its path. */
-    struct pending pending;
     struct self_expiry expiry;
 
     /* As they were when it was opened. */
@@ -41,6 +40,9 @@ MUST_CHECK enum status table_adopt(struct iceberg *table, json_t *metadata, stru
  * expires old snapshots if the table does that. */
 MUST_CHECK enum status table_try(struct iceberg *table, json_t *next, bool *unsure,
                                  struct error *err);
+/* The same, but with the choice of leaving out the expiry by age. */
+MUST_CHECK enum status table_try_expiring(struct iceberg *table, json_t *next, bool by_age,
+                                          bool *unsure, struct error *err);
 
 /* Sets `*out`, even on a failure, to a reference to the manifests of `snapshot`, which may be NULL.
  * They must not be changed. */
@@ -71,10 +73,11 @@ enum status iceberg_marks_as_of(struct lake *lake, const char *as_of, json_t **o
                                 struct error *err);
 enum status iceberg_try_columns(struct lake *lake, const struct field *columns, bool *unsure,
                                 struct error *err);
-enum status iceberg_has_landed(struct lake *lake, int64_t id, bool *found, struct error *err);
+enum status iceberg_has_landed(struct lake *lake, int64_t id, const void *state, bool *found,
+                               struct error *err);
 enum status iceberg_try_commit(struct lake *lake, const struct proposal *proposal, bool *unsure,
                                struct error *err);
-void iceberg_end_commit(struct lake *lake, enum commit_fate fate);
+void iceberg_end_commit(struct lake *lake, void *state, enum commit_fate fate);
 enum status iceberg_visit_versions(struct lake *lake, struct retention retention,
                                    const struct version_visitor *visitor, int64_t *expired,
                                    struct error *err);

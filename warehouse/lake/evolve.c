@@ -82,10 +82,10 @@ static bool holds_already(const struct field *columns, const struct field *wante
     return holds;
 }
 
-enum status lake_evolve(void *warehouse, const struct field *wanted, const struct field **committed,
-                        struct error *err)
+enum status lake_evolve(struct lake *lake, const struct field *wanted,
+                        const struct field **committed, struct error *err)
 {
-    struct lake *lake = lake_lock(warehouse);
+    lake_lock(lake);
     enum status status =
         holds_already(lake->columns, wanted)
             ? STATUS_OK

@@ -2,8 +2,8 @@
  * the start of its own table. Its methods are called with the lake's lock held, and never retry.
  *
  * *Marks* are named whole numbers, none negative, that are committed with the rows: Kafka offsets,
- * the ledgers of replays, the times of upkeep. In memory they are a JSON object. A format stores
- * each under "firn." and its name. */
+ * the ledgers of replays, when maintenance last ran. In memory they are a JSON object. A format
+ * stores each under "firn." and its name. */
 #ifndef WAREHOUSE_LAKE_FORMAT_H
 #define WAREHOUSE_LAKE_FORMAT_H
 #include "warehouse/lake/live_file.h"
@@ -16,14 +16,15 @@ struct lake;
 enum change_kind {
     CHANGE_APPEND,
     CHANGE_OVERWRITE, /* It may take rows away too. */
-    CHANGE_REARRANGE, /* The same rows in other files: no new data for those who follow the table.
-                       */
+    CHANGE_REARRANGE, /* The same rows in other files, so incremental readers skip it. */
     CHANGE_RESTORE,   /* The files of an earlier version. */
 };
 
 /* One attempt at a commit, checked against the version last loaded. */
 struct proposal {
-    int64_t id; /* Positive, and the same for every attempt. So is `added`. */
+    int64_t id; /* Positive, and the same for every attempt. So are `state` and `added`. */
+    /* What the format remembers between the attempts: `commit_state_bytes`, zeroed at first. */
+    void *state;
     enum change_kind kind;
     const char *operation; /* For the history. */
     const struct staged *added;
@@ -65,6 +66,7 @@ struct lake_format {
     const char *name; /* As --format takes it. */
     /* A folder, with its slash, that no cleaner of unreferenced files touches; or NULL. */
     const char *protected_folder;
+    size_t commit_state_bytes; /* The size of a proposal's `state`. */
 
     /* Loads the newest version, and brings the lake's members that describe it up to date. */
     enum status (*load)(struct lake *lake, struct error *err);
@@ -79,11 +81,13 @@ struct lake_format {
                                struct error *err);
     /* Whether an earlier attempt at this commit is part of the version last loaded. If so, it does
      * what that attempt left undone. */
-    enum status (*has_landed)(struct lake *lake, int64_t id, bool *found, struct error *err);
+    enum status (*has_landed)(struct lake *lake, int64_t id, const void *state, bool *found,
+                              struct error *err);
     enum status (*try_commit)(struct lake *lake, const struct proposal *proposal, bool *unsure,
                               struct error *err);
-    /* There will be no more attempts. Only what a dropped commit wrote may be deleted. */
-    void (*end_commit)(struct lake *lake, enum commit_fate fate);
+    /* There will be no more attempts, so this releases what `state` holds. It may delete the files
+     * that the attempts wrote only if the commit was dropped. May be NULL. */
+    void (*end_commit)(struct lake *lake, void *state, enum commit_fate fate);
 
     /* Visits all that the versions refer to, and counts those that `retention` does not keep.
      * Fails if it may have missed a file that is needed. */

@@ -6,13 +6,14 @@
 #include "base/stop.h"
 #include "base/thread.h"
 #include "base/uuid.h"
-#include "warehouse/discard.h"
-#include "warehouse/lake/commit.h"
 #include "warehouse/lake/maintenance/maintenance.h"
 #include "warehouse/lake/marks.h"
 #include "warehouse/lake/methods.h"
 #include "warehouse/lake/replay/replay.h"
 #include "warehouse/lake/scan.h"
+#include "warehouse/lake/transaction.h"
+
+#include <assert.h>
 
 enum { DEFAULT_FILE_BYTES = 512 << 20, MAX_LOST_RACES = 1000, LONGEST_PAUSE_MILLIS = 200 };
 enum { LOST_RACES_WHEN_STOPPING = 20 };
@@ -114,34 +115,14 @@ static struct fingerprint read_fingerprint(struct warehouse *warehouse, const ch
     return fingerprint;
 }
 
-static struct writer *new_writer(struct warehouse *warehouse, size_t memory_bytes)
+static enum status begin(struct warehouse *warehouse, const struct transaction_options *options,
+                         struct transaction **out, struct error *err)
 {
     struct lake *lake = (struct lake *)warehouse;
-    if (lake->replay)
-        return lake_replay_writer_new(lake, memory_bytes);
-    return lake->access == TABLE_WRITE ? lake_writer_new(&lake->target, memory_bytes)
-                                       : discard_writer_new();
-}
-
-static void stage(void *warehouse, struct data_file *file)
-{
-    struct lake *lake = lake_lock(warehouse);
-    staged_add(&lake->staged, file);
-    pthread_mutex_unlock(&lake->lock);
-}
-
-static enum status commit_batch(struct warehouse *warehouse, const struct commit *commit,
-                                struct error *err)
-{
-    struct lake *lake = (struct lake *)warehouse;
-    return lake->replay ? lake_replay_commit(lake, commit, err)
-                        : lake_commit_rows(warehouse, commit, err);
-}
-
-static void abort_batch(struct warehouse *warehouse)
-{
-    lake_replay_abort((struct lake *)warehouse);
-    lake_abort((struct lake *)warehouse);
+    if (options->replay)
+        return lake_replay_begin(lake, options->replay, out, err);
+    *out = &lake_begin(lake)->base;
+    return STATUS_OK;
 }
 
 static enum status scan(struct warehouse *warehouse, const struct scan_request *request,
@@ -161,7 +142,7 @@ static enum status scan(struct warehouse *warehouse, const struct scan_request *
 static void close_lake(struct warehouse *warehouse)
 {
     struct lake *lake = (struct lake *)warehouse;
-    abort_batch(warehouse);
+    assert(!lake->open_transactions);
     lake->format->release(lake);
     json_decref(lake->properties);
     json_decref(lake->ledgers);
@@ -182,9 +163,7 @@ void lake_init(struct lake *lake, const struct lake_format *format, struct store
         .columns = read_columns,
         .positions = read_positions,
         .fingerprint = read_fingerprint,
-        .writer_new = new_writer,
-        .commit = commit_batch,
-        .abort = abort_batch,
+        .begin = begin,
         .describe = lake_describe,
         .history = lake_history,
         .scan = scan,
@@ -198,10 +177,7 @@ void lake_init(struct lake *lake, const struct lake_format *format, struct store
         .store = store,
         .access = options->access,
         .retry = options->retry,
-        .target = {.file_bytes = DEFAULT_FILE_BYTES,
-                   .table = lake,
-                   .evolve = lake_evolve,
-                   .stage = stage},
+        .target = {.file_bytes = DEFAULT_FILE_BYTES, .table = lake},
     };
     lake->warehouse.name = arena_string(&lake->arena, view_of(options->where));
     pthread_mutex_init(&lake->lock, NULL);

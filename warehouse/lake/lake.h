@@ -17,13 +17,6 @@ struct clustering {
     bool on_curve;              /* Along a Hilbert curve, in place of key by key. */
 };
 
-/* The commit that is being tried. It keeps its id until it lands or is aborted. */
-struct pending_commit {
-    int64_t id;           /* 0 for none. */
-    size_t file_count;    /* Of the staged files, when it began. */
-    bool may_have_landed; /* From then on, nothing of it is deleted. */
-};
-
 struct lake {
     struct warehouse warehouse;
     const struct lake_format *format;
@@ -32,8 +25,9 @@ struct lake {
     struct retry_policy retry;
     struct arena arena; /* For what lasts until the table is closed. */
 
-    /* Set by the format while the table is opened, and read without the lock. Of the target, that
-     * is the spec and how files are named, sized and encoded. */
+    /* The format sets these two while the table is opened; they are read without the lock. The
+     * target has no `evolve`, `stage` or `owner`: those who write files copy it and add their own.
+     */
     struct lake_target target;
     struct clustering clustering;
 
@@ -42,15 +36,15 @@ struct lake {
     const struct field *columns; /* In `schemas`. */
     int64_t files_version;       /* Equal for two versions only if their files are. */
     json_t *properties;          /* An object of strings. */
-    json_t *marks;               /* Those that go with the rows. */
+    json_t *marks;               /* The marks that were committed with the current rows. */
     json_t *stored_marks;        /* The same, unless another engine has rolled the rows back. */
-    int64_t retained_micros, retained_versions; /* The least that its properties ask for, or 0. */
+    int64_t retained_micros, retained_versions; /* The table's minimum retention, or 0. */
 
-    struct arena schemas; /* Holds earlier columns too, until no writer can be using them. */
-    struct staged staged;
-    struct pending_commit pending;
-    struct lake_replay *replay; /* From the start of a replay's batch to its end. */
-    json_t *ledgers;            /* Their side files, as last read; or NULL. */
+    /* Holds `columns`, and also earlier columns while a transaction is open: its writers and
+     * staged files point to them. */
+    struct arena schemas;
+    size_t open_transactions;
+    json_t *ledgers; /* The side files of the replays' ledgers, as last read; or NULL. */
 };
 
 /* A format opens a table in three steps: lake_init; then, with the lock held, its own loading or

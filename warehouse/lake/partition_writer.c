@@ -98,7 +98,7 @@ static enum status close_file(struct partition_writer *partition, struct error *
     struct data_file *file = partition->file;
     const struct field *committed;
     enum status status =
-        target->evolve(target->table, file_writer_columns(partition->layout), &committed, err);
+        target->evolve(target->owner, file_writer_columns(partition->layout), &committed, err);
     if (status != STATUS_OK)
         return status;
 
@@ -122,7 +122,7 @@ static enum status close_file(struct partition_writer *partition, struct error *
     partition->upload = NULL;
     if (status != STATUS_OK)
         return status;
-    target->stage(target->table, file);
+    target->stage(target->owner, file);
     file_writer_free(partition->layout);
     partition->file = NULL;
     partition->layout = NULL;

@@ -1,4 +1,4 @@
-/* The data files that wait for the next commit. All zeros is none. It has no lock. */
+/* Data files that are written but not yet committed. All zeros is an empty list. It has no lock. */
 #ifndef WAREHOUSE_LAKE_STAGED_H
 #define WAREHOUSE_LAKE_STAGED_H
 #include "base/vec.h"

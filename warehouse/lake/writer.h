@@ -13,18 +13,20 @@ struct lake_target {
     struct partition_spec spec;
     size_t file_bytes; /* A file that reaches this size is closed. */
     struct parquet_options parquet;
-    void *table;
+    void *table; /* For `name_file`. */
     /* The key, in `arena`, for a new file. `name` is unique, and ends in ".parquet"; `values` has
      * one for each field of the spec, of the `types`. Without this, files lie in "data/". */
     const char *(*name_file)(void *table, const char *name, const struct cell *values,
                              const enum type *types, struct arena *arena);
+
+    void *owner; /* Of the new files, for the next two. */
     /* Makes the table hold every field of the root struct `wanted`, by name, and commits that.
-     * `*committed` is the table's root struct with its ids; it stays valid until the next abort or
-     * successful commit. STATUS_CONFLICT: the table has one of the fields with another type. */
-    enum status (*evolve)(void *table, const struct field *wanted, const struct field **committed,
+     * `*committed` is the table's root struct with its ids; it stays valid as long as the staged
+     * files. STATUS_CONFLICT: the table has one of the fields with another type. */
+    enum status (*evolve)(void *owner, const struct field *wanted, const struct field **committed,
                           struct error *err);
-    /* Takes over a finished, durable file, for the next commit. */
-    void (*stage)(void *table, struct data_file *file);
+    /* Takes over a finished, durable file. */
+    void (*stage)(void *owner, struct data_file *file);
 };
 
 /* Borrows `target`. */

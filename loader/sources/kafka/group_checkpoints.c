@@ -82,7 +82,7 @@ static enum status set(struct consumer *consumer, struct warehouse *table,
     code = code ? code : partition_list_error(list);
     rd_kafka_topic_partition_list_destroy(list);
     if (!code) /* The table still has to forget what it knows of the topic. */
-        return commit->resets ? table->ops->commit(table, commit, err) : STATUS_OK;
+        return commit->resets ? commit_without_rows(table, commit, err) : STATUS_OK;
     enum status status = client_fail(&consumer->client, code, err,
                                      "cannot set the offsets of group '%s'", consumer->group);
     if (code == RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID ||

@@ -11,7 +11,7 @@ static enum status set(struct consumer *consumer, struct warehouse *table,
                        const struct commit *commit, struct error *err)
 {
     (void)consumer;
-    return table->ops->commit(table, commit, err);
+    return commit_without_rows(table, commit, err);
 }
 
 static void publish(struct group_member *member)

@@ -215,13 +215,20 @@ enum status load_prepare(struct load *load, struct error *err)
     return status;
 }
 
+static void drop_rows(struct load *load)
+{
+    drop_spools(load);
+    temp_file_release(&load->file);
+    load->job = (struct load_job){0};
+}
+
 enum status load_send(struct load *load, const struct address *destination, struct error *err)
 {
     load->job.destination = destination;
     enum status status =
         load->file.size ? load_job_run(load->table, &load->job, &load->file, err) : STATUS_OK;
     if (status == STATUS_OK)
-        load_abort(load);
+        drop_rows(load);
     return status;
 }
 
@@ -229,13 +236,6 @@ enum status load_commit(struct load *load, struct error *err)
 {
     enum status status = load_prepare(load, err);
     return status == STATUS_OK ? load_send(load, &load->table->address, err) : status;
-}
-
-void load_abort(struct load *load)
-{
-    drop_spools(load);
-    temp_file_release(&load->file);
-    load->job = (struct load_job){0};
 }
 
 struct load *load_new(struct bigquery *table)
@@ -250,7 +250,7 @@ void load_free(struct load *load)
 {
     if (!load)
         return;
-    load_abort(load);
+    drop_rows(load);
     pthread_mutex_destroy(&load->lock);
     free(load);
 }

@@ -7,14 +7,13 @@
 #define WAREHOUSE_BIGQUERY_LOAD_LOAD_H
 #include "warehouse/bigquery/table.h"
 
-/* Borrows the table. */
+/* Holds the rows of one transaction. Borrows the table. */
 struct load *load_new(struct bigquery *table);
-void load_free(struct load *load); /* Aborts. Accepts NULL. */
+void load_free(struct load *load); /* Drops the rows that were not sent. Accepts NULL. */
 
-/* These keep the contracts of the warehouse_ops of their names. */
+/* These keep the contracts of the transaction_ops of their names. */
 struct writer *load_writer_new(struct load *load);
 MUST_CHECK enum status load_commit(struct load *load, struct error *err);
-void load_abort(struct load *load);
 
 /* The two halves of a commit, each of which may be repeated. The first alters the table for the
  * staged rows. The second loads them into a table that has its columns. */

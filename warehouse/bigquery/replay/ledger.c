@@ -109,10 +109,20 @@ enum status ledger_create(struct ledger *ledger, struct error *err)
     return in_ledger(ledger, find(ledger, true, err), err);
 }
 
-void ledger_release(struct ledger *ledger)
+struct ledger *ledger_new(struct bigquery *table)
 {
+    struct ledger *ledger = xcalloc(1, sizeof *ledger);
+    ledger->table = table;
+    return ledger;
+}
+
+void ledger_free(struct ledger *ledger)
+{
+    if (!ledger)
+        return;
     json_decref(ledger->records);
     arena_release(&ledger->arena);
+    free(ledger);
 }
 
 /* `rest` is the SQL for the ledger's name and the record. */

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "warehouse/bigquery/jobs.h"
-#include "warehouse/bigquery/load/load.h"
 #include "warehouse/bigquery/replay/ledger.h"
 #include "warehouse/bigquery/replay/progress.h"
 #include "warehouse/bigquery/replay/statements.h"
@@ -14,21 +13,14 @@
 
 struct replayer {
     struct bigquery *table;
-    struct ledger ledger;
-
-    /* The rest is the batch's. */
     const struct replay_batch *batch;
+    struct load *load;
     struct arena arena;
     struct address staging; /* It has a name from the first attempt to make it. */
     json_t *mirrored;       /* The table's resource, when the staging table last got its columns. */
     bool is_staged;
     struct epoch epoch;
 };
-
-static struct replayer *replayer_of(struct warehouse *warehouse)
-{
-    return ((struct bigquery *)warehouse)->replayer;
-}
 
 static struct statement_plan plan_of(const struct replayer *replayer, const json_t *resource)
 {
@@ -72,11 +64,11 @@ static enum status stage(struct replayer *replayer, struct error *err)
 {
     if (!next_touched(replayer->batch, NULL))
         return STATUS_OK;
-    enum status status = load_prepare(replayer->table->load, err);
+    enum status status = load_prepare(replayer->load, err);
     if (status == STATUS_OK && !replayer->mirrored)
         status = create_staging(replayer, err);
     if (status == STATUS_OK)
-        status = load_send(replayer->table->load, &replayer->staging, err);
+        status = load_send(replayer->load, &replayer->staging, err);
     return status;
 }
 
@@ -156,11 +148,11 @@ static enum status check_overwrite(struct bigquery *table, const struct statemen
     return status;
 }
 
-/* If the turn is won, no other replay has changed the table since this looked. */
+/* If this epoch is won, no other replay has changed the table since this looked. */
 static enum status plan_epoch(struct replayer *replayer, struct error *err)
 {
     const struct replay_batch *batch = replayer->batch;
-    struct ledger *ledger = &replayer->ledger;
+    struct ledger *ledger = replayer->table->ledger;
     json_t *none = json_array(), *record = NULL;
     bool changed;
     enum status status = ledger_create(ledger, err);
@@ -218,26 +210,26 @@ enum status replayer_commit(struct replayer *replayer, struct error *err)
     if (status != STATUS_OK)
         return status;
     replayer->is_staged = true;
-    do { /* Each turn that is lost is another writer's progress. */
+    do { /* Each epoch that is lost is another writer's progress. */
         status = replayer->epoch.number ? STATUS_OK : plan_epoch(replayer, err);
         if (status != STATUS_OK)
             return status;
         json_t *job = NULL;
-        status = ledger_play(&replayer->ledger, &replayer->epoch, &job, err);
+        status = ledger_play(replayer->table->ledger, &replayer->epoch, &job, err);
         if (status == STATUS_OK)
             add_effect(replayer->batch, job);
         else if (status == STATUS_FATAL && job)
             status = judge_refusal(replayer, err);
         json_decref(job);
     } while (status == STATUS_CONFLICT);
-    if (status == STATUS_OK)
-        replayer_abort(replayer);
     return status;
 }
 
 /* A change that is under way either has read its rows or fails whole. */
-void replayer_abort(struct replayer *replayer)
+void replayer_free(struct replayer *replayer)
 {
+    if (!replayer)
+        return;
     struct rest_answer answer = {0};
     struct error err;
     struct rest_request call = {"DELETE", .path = replayer->staging.url};
@@ -249,34 +241,21 @@ void replayer_abort(struct replayer *replayer)
     epoch_release(&replayer->epoch);
     json_decref(replayer->mirrored);
     arena_release(&replayer->arena);
-    *replayer = (struct replayer){replayer->table, .ledger = replayer->ledger};
+    free(replayer);
 }
 
-bool replayer_has_batch(const struct replayer *replayer)
-{
-    return replayer->batch;
-}
-
-struct replayer *replayer_new(struct bigquery *table)
+struct replayer *replayer_new(struct bigquery *table, const struct replay_batch *batch,
+                              struct load *load)
 {
     struct replayer *replayer = xmalloc(sizeof *replayer);
-    *replayer = (struct replayer){table, .ledger.table = table};
+    *replayer = (struct replayer){.table = table, .batch = batch, .load = load};
     return replayer;
-}
-
-void replayer_free(struct replayer *replayer)
-{
-    if (!replayer)
-        return;
-    replayer_abort(replayer);
-    ledger_release(&replayer->ledger);
-    free(replayer);
 }
 
 static enum status read_ledgers(struct warehouse *warehouse, const char *name, json_t **out,
                                 struct error *err)
 {
-    struct ledger *ledger = &replayer_of(warehouse)->ledger;
+    struct ledger *ledger = ((struct bigquery *)warehouse)->ledger;
     enum status status = ledger_read(ledger, err);
     if (status != STATUS_OK)
         return status;
@@ -286,14 +265,6 @@ static enum status read_ledgers(struct warehouse *warehouse, const char *name, j
     json_object_foreach (ledger->records, key, records)
         if (!name || !strcmp(key, name))
             json_object_set_new(*out, key, json_copy(records));
-    return STATUS_OK;
-}
-
-static enum status begin(struct warehouse *warehouse, const struct replay_batch *batch,
-                         struct error *err)
-{
-    (void)err;
-    replayer_of(warehouse)->batch = batch;
     return STATUS_OK;
 }
 
@@ -335,4 +306,4 @@ static enum status explain(struct warehouse *warehouse, const struct replay_batc
     return status;
 }
 
-const struct replay_ops bigquery_replay_ops = {read_ledgers, progress_read, begin, explain};
+const struct replay_ops bigquery_replay_ops = {read_ledgers, progress_read, explain};

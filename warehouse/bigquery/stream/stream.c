@@ -17,9 +17,9 @@ struct streams {
     struct arena arena;
     const struct field *first_columns; /* The table's, when it was opened. */
     struct retry losses;               /* Of a partition's stream, since the last commit. */
-    struct buf descriptor;             /* Of the lanes' calls. */
+    struct buf descriptor;             /* Of the appenders' calls. */
     struct delivery delivery;
-    bool is_under_way; /* A commit that failed has left rows in the lanes. */
+    bool is_under_way; /* A commit that failed has left rows in the appenders. */
 };
 
 struct streams *streams_new(struct bigquery *table)
@@ -53,12 +53,17 @@ static void disconnect(struct streams *streams)
     service_disconnect(&streams->service);
 }
 
-void streams_abort(struct streams *streams)
+void streams_forget_columns(struct streams *streams)
 {
-    disconnect(streams);
     staging_release(&streams->staging);
     buf_release(&streams->descriptor);
     streams->evolved = NULL;
+}
+
+void streams_abort(struct streams *streams)
+{
+    disconnect(streams);
+    streams_forget_columns(streams);
     streams->is_under_way = false;
 }
 
@@ -82,7 +87,11 @@ enum status streams_assign(struct streams *streams, struct assignment *assignmen
 {
     if (!streams->table->options.exactly_once)
         return STATUS_OK;
-    return handover_assign(&streams->service, &streams->appenders, assignments, count, err);
+    enum status status =
+        handover_assign(&streams->service, &streams->appenders, assignments, count, err);
+    if (status != STATUS_OK)
+        disconnect(streams);
+    return status;
 }
 
 void streams_note(struct streams *streams, struct shard shard, struct buf *out)
@@ -163,7 +172,8 @@ static enum status share_by_partition(struct streams *streams, struct error *err
     return STATUS_OK;
 }
 
-/* Over as many lanes to the default stream as there are batches to send, and may be in flight. */
+/* Over as many appenders to the default stream as there are batches to send, and may be in flight.
+ */
 static void share_evenly(struct streams *streams)
 {
     const struct bigquery *table = streams->table;
@@ -203,8 +213,9 @@ static enum status load_appenders(struct streams *streams, struct error *err)
     return STATUS_OK;
 }
 
-/* One request in each lane. Every answer is heard, even after a failure, so that none is in doubt
- * without need. A lost stream comes before other failures, since trying again cannot help it. */
+/* One request in each appender. Every answer is heard, even after a failure, so that none is in
+ * doubt without need. A lost stream comes before other failures, since trying again cannot help it.
+ */
 static enum status run_round(struct streams *streams, struct error *err)
 {
     enum status status = STATUS_OK;

@@ -23,13 +23,8 @@ static enum status amend(void *context, struct lake *lake, const struct live_fil
     return STATUS_OK;
 }
 
-enum status last_run_commit(struct lake *lake, struct lake_change change, struct last_run *last_run,
-                            struct error *err)
+void last_run_attach(struct last_run *last_run, struct lake_change *change)
 {
-    change.amend = last_run ? amend : NULL;
-    change.context = last_run;
-    enum status status = lake_commit(lake, &change, err);
-    if (status != STATUS_OK)
-        lake_abort(lake);
-    return status;
+    change->amend = amend;
+    change->context = last_run;
 }

@@ -20,7 +20,7 @@ static enum status rewrite_manifests(struct warehouse *warehouse, bool dry_run, 
                     warehouse->name);
     struct lake_change change = {
         .kind = CHANGE_REARRANGE, .operation = "optimize", .rewrites_manifests = true};
-    return dry_run ? STATUS_OK : last_run_commit(lake, change, NULL, err);
+    return dry_run ? STATUS_OK : lake_commit_metadata(lake, &change, err);
 }
 
 static enum status vacuum(struct warehouse *warehouse, const struct vacuum_request *request,

@@ -160,7 +160,8 @@ static enum status lease_auto_optimize(struct optimizer *optimizer, struct optim
     if (!plan->groups.count || bytes < CLAIMED_BYTES)
         return STATUS_OK;
     struct lake_change change = {.kind = CHANGE_REARRANGE, .operation = "optimize"};
-    return last_run_commit(optimizer->job.lake, change, &automatic->claim, err);
+    last_run_attach(&automatic->claim, &change);
+    return lake_commit_metadata(optimizer->job.lake, &change, err);
 }
 
 static void count_plan(const struct optimize_plan *plan, struct optimize_result *out)

@@ -113,13 +113,6 @@ static enum status keep_columns(void *context, const struct field *wanted,
     return STATUS_OK;
 }
 
-static const char *name_file(void *context, const char *name, const struct cell *values,
-                             const enum type *types, struct arena *arena)
-{
-    const struct lake_target *target = &((const struct rewrite *)context)->how->lake->target;
-    return target->name_file(target->table, name, values, types, arena);
-}
-
 static void stage(void *context, struct data_file *file)
 {
     staged_add(((struct rewrite *)context)->out, file);
@@ -130,8 +123,7 @@ static void start_writing(struct rewrite *rewrite)
     const struct rewriting *how = rewrite->how;
     rewrite->target = how->lake->target;
     rewrite->target.file_bytes = (size_t)how->file_bytes;
-    rewrite->target.table = rewrite;
-    rewrite->target.name_file = rewrite->target.name_file ? name_file : NULL;
+    rewrite->target.owner = rewrite;
     rewrite->target.evolve = keep_columns;
     rewrite->target.stage = stage;
     size_t memory_bytes = how->memory_bytes / (how->ordering.count ? 4 : 2);

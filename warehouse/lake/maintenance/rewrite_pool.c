@@ -13,13 +13,15 @@ struct rewrite_pool {
     const struct optimize_plan *plan;
     uint64_t total_bytes;
 
-    pthread_mutex_t lock; /* Guards the rest, the assignment's results and the staged files. */
+    pthread_mutex_t lock; /* Guards the rest, and the job's results. */
     size_t next_group;
     uint64_t rows_read, bytes_read;
     enum status status;
     struct error *err;
 
-    /* The finished groups, whose new files are staged. */
+    /* The groups that are finished but not yet committed. */
+    struct lake_transaction
+        *transaction; /* Has their new files; NULL if there are no such groups. */
     VEC(const struct live_file *) replaced;
     int64_t replaced_bytes, commit_at;
 };
@@ -54,14 +56,18 @@ static void commit_finished(struct rewrite_pool *pool)
 {
     struct rewrite_job *job = pool->job;
     struct optimize_result *result = job->result;
-    struct staged added = job->lake->staged;
+    struct staged added = pool->transaction->staged;
     struct lake_change change = {.kind = CHANGE_REARRANGE,
                                  .operation = "optimize",
                                  .is_clustered = job->is_clustered,
                                  .removed = pool->replaced.items,
                                  .removed_count = pool->replaced.count};
     struct error err = ERROR_INIT;
-    enum status status = last_run_commit(job->lake, change, job->last_run, &err);
+    if (job->last_run)
+        last_run_attach(job->last_run, &change);
+    enum status status = lake_commit(pool->transaction, &change, &err);
+    transaction_free(&pool->transaction->base);
+    pool->transaction = NULL;
     note_status(pool, status, &err);
     if (status == STATUS_OK) {
         result->commits++;
@@ -81,15 +87,17 @@ static void finish_group(struct rewrite_pool *pool, const struct file_group *gro
                          struct staged *files)
 {
     struct rewrite_job *job = pool->job;
+    int64_t now = clock_monotonic();
+    if (!pool->transaction) {
+        pool->transaction = lake_begin(job->lake);
+        pool->commit_at = now + COMMIT_INTERVAL;
+    }
     VEC_EACH (file, files) {
         map_put(&job->written, view_of((*file)->key), job);
-        staged_add(&job->lake->staged, *file);
+        staged_add(&pool->transaction->staged, *file);
     }
     vec_release(files);
 
-    int64_t now = clock_monotonic();
-    if (!pool->replaced.count)
-        pool->commit_at = now + COMMIT_INTERVAL;
     for (size_t i = 0; i < group->count; i++)
         vec_push(&pool->replaced, group->files[i]);
     pool->replaced_bytes = saturating_add(pool->replaced_bytes, group->bytes);
@@ -156,7 +164,7 @@ enum status rewrite_pool_run(struct rewrite_job *job, const struct optimize_plan
     job->how.context = &pool;
 
     work_together(size, work, &pool);
-    if (pool.replaced.count)
+    if (pool.transaction)
         commit_finished(&pool);
 
     vec_release(&pool.replaced);

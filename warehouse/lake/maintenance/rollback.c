@@ -1,7 +1,7 @@
 #include "warehouse/lake/maintenance/rollback.h"
 
 #include "base/map.h"
-#include "warehouse/lake/maintenance/last_run.h"
+#include "warehouse/lake/transaction.h"
 
 /* A version may outlive its files, if another engine cleaned up. */
 static enum status check_exists(const struct lake *lake, const char *key, struct error *err)
@@ -82,5 +82,5 @@ enum status lake_rollback(struct warehouse *warehouse, const char *to, bool dry_
     if (status != STATUS_OK || dry_run || !out->is_needed)
         return status;
     struct lake_change change = {.kind = CHANGE_RESTORE, .operation = "rollback", .restores = to};
-    return last_run_commit(lake, change, NULL, err);
+    return lake_commit_metadata(lake, &change, err);
 }

@@ -259,7 +259,8 @@ static enum status run(struct vacuum *vacuum, struct last_run *claim,
         if (!is_worthwhile(vacuum))
             return STATUS_OK;
         struct lake_change change = {.kind = CHANGE_REARRANGE, .operation = "vacuum"};
-        status = last_run_commit(vacuum->lake, change, claim, err);
+        last_run_attach(claim, &change);
+        status = lake_commit_metadata(vacuum->lake, &change, err);
         if (claim->is_overtaken)
             return STATUS_OK;
         if (status == STATUS_OK) /* One more version may have to go. */

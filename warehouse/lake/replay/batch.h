@@ -1,18 +1,21 @@
-/* A replay's batch, as the parts of this folder share it. */
+/* The transaction of a replay's batch, as the files of this folder share it. */
 #ifndef WAREHOUSE_LAKE_REPLAY_BATCH_H
 #define WAREHOUSE_LAKE_REPLAY_BATCH_H
 #include "base/map.h"
 #include "model/key_set.h"
-#include "warehouse/lake/lake.h"
+#include "warehouse/lake/transaction.h"
 #include "warehouse/replay.h"
 
 enum key_flag {
     KEY_IN_TABLE = 1,
     KEY_WRITTEN = 2,
-    KEY_PASSED_OVER = 4, /* A row had it, and was left out because the table did too. */
+    KEY_PASSED_OVER = 4, /* A new row had this key, and was left out because the table had it. */
 };
 
 struct lake_replay {
+    struct transaction base;
+    /* Holds the staged files, and commits them. NULL in a dry run, which only explains. */
+    struct lake_transaction *inner;
     struct lake *lake;
     const struct replay_batch *batch;
     struct file_query query; /* For the ranges of the time column. */
@@ -24,11 +27,12 @@ struct lake_replay {
     /* The files whose rows are accounted for, each with the deletions that it had then. */
     struct map examined;
     bool is_prepared;
-    bool shows_rows;         /* To the check of an overwrite, so no file goes unread. */
-    struct live_files files; /* Those that it was planned on. */
+    bool shows_rows;         /* The overwrite's check wants each row, so all files are read. */
+    struct live_files files; /* The table's files when the batch was planned. */
     VEC(const struct live_file *) removed;
-    int64_t vacant_until; /* From the batch's end on, in the version that was last listed. */
-    int64_t side_file;    /* The id of the one that the last attempt wrote, or 0. */
+    /* The version last listed has no rows from the batch's end until this time. */
+    int64_t vacant_until;
+    int64_t side_file; /* The id of the ledger file that the last attempt wrote, or 0. */
 };
 
 /* Whether rows of the table give way to the batch's. */
@@ -36,4 +40,7 @@ static inline bool batch_removes(const struct replay_batch *batch)
 {
     return batch->strategy == STRATEGY_OVERWRITE || batch->replaces;
 }
+
+/* The transaction's `writer_new`. */
+struct writer *lake_replay_writer_new(struct transaction *transaction, size_t memory_bytes);
 #endif

@@ -66,7 +66,7 @@ static enum status count_files(struct removal *removal, struct error *err)
 static enum status rewrite_files(const struct removal *removal, struct error *err)
 {
     struct lake_replay *replay = removal->replay;
-    struct writer *writer = lake_writer_new(&replay->lake->target, REWRITER_BYTES);
+    struct writer *writer = lake_writer_new(&replay->inner->target, REWRITER_BYTES);
     struct matcher matcher;
     struct file_match match;
     enum status status = matcher_init(&matcher, replay, replay->files.columns, true, err);
@@ -95,7 +95,7 @@ enum status removal_prepare(struct lake_replay *replay, struct error *err)
         replay->effect.removed += removal.rows[i];
     if (status == STATUS_OK && overwrites)
         status = batch->check.approve(batch->check.context, removal.rows, err);
-    if (status == STATUS_OK && removal.to_rewrite.count && replay->lake->access == TABLE_WRITE)
+    if (status == STATUS_OK && removal.to_rewrite.count && replay->inner)
         status = rewrite_files(&removal, err);
     vec_release(&removal.to_rewrite);
     free(removal.rows);

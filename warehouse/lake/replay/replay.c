@@ -2,7 +2,6 @@
 
 #include "base/json_members.h"
 #include "base/saturate.h"
-#include "warehouse/lake/commit.h"
 #include "warehouse/lake/marks.h"
 #include "warehouse/lake/replay/ledger.h"
 #include "warehouse/lake/replay/matching.h"
@@ -41,7 +40,8 @@ static struct file_query query_of(const struct replay_batch *batch)
 static enum status explain(struct warehouse *warehouse, const struct replay_batch *batch,
                            json_t *out, struct error *err)
 {
-    struct lake_replay trial = {(struct lake *)warehouse, batch, .query = query_of(batch)};
+    struct lake_replay trial = {
+        .lake = (struct lake *)warehouse, .batch = batch, .query = query_of(batch)};
     enum status status =
         reads_rows(batch) ? lake_files(trial.lake, &trial.query, &trial.files, err) : STATUS_OK;
     if (status == STATUS_OK && batch->strategy == STRATEGY_OVERWRITE && reads_rows(batch))
@@ -84,24 +84,11 @@ static enum status list_files(struct lake_replay *replay, struct error *err)
     return status;
 }
 
-static enum status begin(struct warehouse *warehouse, const struct replay_batch *batch,
-                         struct error *err)
-{
-    struct lake *lake = (struct lake *)warehouse;
-    struct lake_replay *replay = lake->replay = xmalloc(sizeof *replay);
-    *replay = (struct lake_replay){lake, batch, .query = query_of(batch)};
-    pthread_mutex_init(&replay->lock, NULL);
-    if (!reads_rows(batch) || batch_removes(batch))
-        return STATUS_OK;
-    enum status status = list_files(replay, err);
-    return status == STATUS_OK ? review_files(replay, &replay->files, err) : status;
-}
-
-const struct replay_ops lake_replay_ops = {read_ledgers, read_stream, begin, explain};
+const struct replay_ops lake_replay_ops = {read_ledgers, read_stream, explain};
 
 static void drop_side_file(struct lake_replay *replay)
 {
-    if (replay->side_file && !replay->lake->pending.may_have_landed)
+    if (replay->side_file && !replay->inner->pending.may_have_landed)
         lake_ledger_discard(replay->lake, replay->side_file);
     replay->side_file = 0;
 }
@@ -142,10 +129,11 @@ static enum status prepare(struct lake_replay *replay, struct error *err)
     return status == STATUS_RETRY ? STATUS_FATAL : status;
 }
 
-static void end_batch(struct lake *lake)
+static void free_replay(struct transaction *transaction)
 {
-    struct lake_replay *replay = lake->replay;
-    lake->replay = NULL;
+    struct lake_replay *replay = (struct lake_replay *)transaction;
+    drop_side_file(replay);
+    transaction_free(&replay->inner->base);
     key_set_release(&replay->keys);
     map_release(&replay->examined, NULL);
     live_files_release(&replay->files);
@@ -154,9 +142,10 @@ static void end_batch(struct lake *lake)
     free(replay);
 }
 
-enum status lake_replay_commit(struct lake *lake, const struct commit *commit, struct error *err)
+static enum status commit_replay(struct transaction *transaction, const struct commit *commit,
+                                 struct error *err)
 {
-    struct lake_replay *replay = lake->replay;
+    struct lake_replay *replay = (struct lake_replay *)transaction;
     enum status status = prepare(replay, err);
     int64_t made_version = 0;
     struct lake_change change = {
@@ -171,12 +160,13 @@ enum status lake_replay_commit(struct lake *lake, const struct commit *commit, s
         .made_version = &made_version,
     };
     if (status == STATUS_OK)
-        status = lake_commit(lake, &change, err);
+        status = lake_commit(replay->inner, &change, err);
     if (status != STATUS_OK) {
-        if (lake->pending.may_have_landed)
+        if (replay->inner->pending.may_have_landed)
             error_hint(err, "replay again: the ledger tells whether it did");
         return status;
     }
+    replay->side_file = 0; /* It belongs to the table now. */
     if (reads_rows(replay->batch))
         *replay->batch->vacancy =
             (struct vacancy){made_version, end_of(replay->batch), replay->vacant_until};
@@ -184,14 +174,29 @@ enum status lake_replay_commit(struct lake *lake, const struct commit *commit, s
     effect->added += replay->effect.added;
     effect->kept += replay->effect.kept;
     effect->removed += replay->effect.removed;
-    end_batch(lake);
     return STATUS_OK;
 }
 
-void lake_replay_abort(struct lake *lake)
+enum status lake_replay_begin(struct lake *lake, const struct replay_batch *batch,
+                              struct transaction **out, struct error *err)
 {
-    if (!lake->replay)
-        return;
-    drop_side_file(lake->replay);
-    end_batch(lake);
+    static const struct transaction_ops ops = {lake_replay_writer_new, commit_replay, free_replay};
+    struct lake_replay *replay = xmalloc(sizeof *replay);
+    *replay = (struct lake_replay){.base.ops = &ops,
+                                   .inner = lake_begin(lake),
+                                   .lake = lake,
+                                   .batch = batch,
+                                   .query = query_of(batch)};
+    pthread_mutex_init(&replay->lock, NULL);
+
+    /* A merge that keeps the table's rows must know their keys before it is given its own. */
+    bool needs_keys = reads_rows(batch) && !batch_removes(batch);
+    enum status status = needs_keys ? list_files(replay, err) : STATUS_OK;
+    if (status == STATUS_OK && needs_keys)
+        status = review_files(replay, &replay->files, err);
+    if (status == STATUS_OK)
+        *out = &replay->base;
+    else
+        transaction_free(&replay->base);
+    return status;
 }

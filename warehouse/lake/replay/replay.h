@@ -1,5 +1,4 @@
-/* Replays into a lake table. While a batch is open, the lake's writers, commit and abort are these.
- */
+/* Replays into a lake table. */
 #ifndef WAREHOUSE_LAKE_REPLAY_REPLAY_H
 #define WAREHOUSE_LAKE_REPLAY_REPLAY_H
 #include "warehouse/lake/lake.h"
@@ -7,9 +6,7 @@
 
 extern const struct replay_ops lake_replay_ops;
 
-struct writer *lake_replay_writer_new(struct lake *lake, size_t memory_bytes);
-MUST_CHECK enum status lake_replay_commit(struct lake *lake, const struct commit *commit,
-                                          struct error *err);
-/* Before lake_abort. Does nothing if no batch is open. */
-void lake_replay_abort(struct lake *lake);
+/* The warehouse's `begin`, for a replay's batch. */
+MUST_CHECK enum status lake_replay_begin(struct lake *lake, const struct replay_batch *batch,
+                                         struct transaction **out, struct error *err);
 #endif

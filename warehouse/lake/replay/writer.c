@@ -1,7 +1,6 @@
 /* The writer of a batch: it counts rows, notes their keys, and leaves out those that a merge has.
  */
 #include "warehouse/lake/replay/batch.h"
-#include "warehouse/lake/replay/replay.h"
 
 struct replay_writer {
     struct writer base;
@@ -55,7 +54,6 @@ static enum status flush(struct writer *base, struct error *err)
     return writer->inner->ops->flush(writer->inner, err);
 }
 
-/* The batch may have ended by now. */
 static void free_writer(struct writer *base)
 {
     struct replay_writer *writer = (struct replay_writer *)base;
@@ -65,15 +63,16 @@ static void free_writer(struct writer *base)
     free(writer);
 }
 
-struct writer *lake_replay_writer_new(struct lake *lake, size_t memory_bytes)
+struct writer *lake_replay_writer_new(struct transaction *transaction, size_t memory_bytes)
 {
     static const struct writer_ops ops = {append, size, flush, free_writer};
+    struct lake_replay *replay = (struct lake_replay *)transaction;
     struct replay_writer *writer = xmalloc(sizeof *writer);
     *writer = (struct replay_writer){
         .base = {&ops},
-        .inner = lake_writer_new(&lake->target, memory_bytes),
-        .replay = lake->replay,
-        .key = xcalloc(lake->replay->batch->key_count + 1, sizeof *writer->key),
+        .inner = lake_writer_new(&replay->inner->target, memory_bytes),
+        .replay = replay,
+        .key = xcalloc(replay->batch->key_count + 1, sizeof *writer->key),
     };
     return &writer->base;
 }

@@ -1,0 +1,137 @@
+/* Two transactions that are open at once on one lake table, in each format. */
+#include "base/json_members.h"
+#include "tests/unit/faulty_store.h"
+#include "tests/unit/fields.h"
+#include "tests/unit/scratch.h"
+#include "warehouse/delta/delta.h"
+#include "warehouse/iceberg/iceberg.h"
+
+static struct error err;
+static struct arena arena;
+static struct faulty_store *store;
+static struct warehouse *table;
+
+static void open_table(bool is_delta)
+{
+    struct table_options options = {
+        .where = "t",
+        .access = TABLE_WRITE,
+        .retry = {1, 1},
+        .partition_by = "none",
+        .cluster_by = "none",
+        .columns = STRUCT("", FIELD("id", TYPE_INT64, )),
+    };
+    struct store *real;
+    CHECK_OK(store_open("t", &real, &err), &err);
+    store = faulty_store_new(real);
+    CHECK_OK((is_delta ? delta_open : iceberg_open)(&store->store, &options, &table, &err), &err);
+}
+
+static void remove_table(void)
+{
+    table->ops->close(table);
+    arena_release(&arena);
+    assert_int_equal(scratch_remove("t"), 0);
+}
+
+/* Begins a transaction, and stages the one row {column: value}. The column may be new. */
+static struct transaction *begin_with_row(const char *column, int64_t value)
+{
+    struct transaction *transaction;
+    CHECK_OK(table->ops->begin(table, &(struct transaction_options){0}, &transaction, &err), &err);
+    const struct field *columns = field_with_handles(
+        &arena, field_copy(&arena, STRUCT("", FIELD(column, TYPE_INT64, ))), &(uint32_t){0});
+    struct cell cell = {columns->children[0]->handle, .integer = value};
+    struct row row = {columns, &cell, .cell_count = 1};
+    struct writer *writer = transaction_writer_new(transaction, 1 << 20);
+    CHECK_OK(writer->ops->append(writer, &row, &err), &err);
+    CHECK_OK(writer->ops->flush(writer, &err), &err);
+    return transaction;
+}
+
+static enum status commit(struct transaction *transaction)
+{
+    return transaction_commit(transaction, &(struct commit){.operation = "load"}, &err);
+}
+
+static bool add_values(void *sum, struct view text)
+{
+    json_t *row = json_loadb(text.data, text.len, 0, NULL);
+    const char *column;
+    json_t *value;
+    json_object_foreach (row, column, value)
+        *(int64_t *)sum += json_integer_value(value);
+    json_decref(row);
+    return true;
+}
+
+/* Of all values in the table's files. */
+static void check_sum(int64_t want)
+{
+    int64_t sum = 0;
+    struct scan_request request = {.limit = -1, .emit = add_values, .context = &sum};
+    CHECK_OK(table->ops->scan(table, &request, &err), &err);
+    assert_int_equal(sum, want);
+}
+
+TEST(each_publishes_only_its_own_rows)
+{
+    for (int is_delta = 0; is_delta < 2; is_delta++) {
+        open_table(is_delta);
+        struct transaction *first = begin_with_row("a", 1), *second = begin_with_row("b", 10);
+        struct transaction *dropped = begin_with_row("id", 100);
+        check_sum(0);
+        CHECK_OK(commit(second), &err);
+        transaction_free(second);
+        check_sum(10);
+        transaction_free(dropped);
+        CHECK_OK(commit(first), &err); /* Its file has the columns from before "b" was added. */
+        transaction_free(first);
+        check_sum(11);
+        remove_table();
+    }
+}
+
+TEST(an_unknown_outcome_is_settled_after_another_commit)
+{
+    for (int is_delta = 0; is_delta < 2; is_delta++) {
+        for (enum version_fault fault = VERSION_LOST; fault <= VERSION_LATE; fault++) {
+            open_table(is_delta);
+            struct transaction *first = begin_with_row("id", 1), *second = begin_with_row("id", 10);
+            store->fault = fault;
+            assert_int_equal(commit(first), STATUS_RETRY);
+            CHECK_OK(commit(second), &err);
+            transaction_free(second);
+            CHECK_OK(commit(first), &err);
+            transaction_free(first);
+            check_sum(11);
+            remove_table();
+        }
+    }
+}
+
+TEST(only_one_advances_an_offset)
+{
+    for (int is_delta = 0; is_delta < 2; is_delta++) {
+        open_table(is_delta);
+        struct transaction *first = begin_with_row("id", 1), *second = begin_with_row("id", 10);
+        struct commit run = {"run", &(struct advance){{"a", 0}, OFFSET_NONE, 1},
+                             .advance_count = 1};
+        CHECK_OK(transaction_commit(first, &run, &err), &err);
+        assert_int_equal(transaction_commit(second, &run, &err), STATUS_CONFLICT);
+        transaction_free(second);
+        transaction_free(first);
+        check_sum(1);
+        remove_table();
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(each_publishes_only_its_own_rows),
+        SCRATCH_TEST(an_unknown_outcome_is_settled_after_another_commit),
+        SCRATCH_TEST(only_one_advances_an_offset),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
