@@ -3,9 +3,9 @@
 #include "base/calendar.h"
 #include "tests/unit/fields.h"
 #include "warehouse/lake/maintenance/filter.h"
-#include "warehouse/lake/maintenance/ordering.h"
 #include "warehouse/lake/maintenance/plan.h"
-#include "warehouse/lake/maintenance/sorter.h"
+#include "warehouse/lake/rewrite/ordering.h"
+#include "warehouse/lake/rewrite/sorter.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -12,6 +12,14 @@ void staged_add(struct staged *staged, struct data_file *file)
     staged->bytes += file->size_bytes;
 }
 
+void staged_take(struct staged *staged, struct staged *from)
+{
+    VEC_EACH (file, from)
+        staged_add(staged, *file);
+    vec_release(from);
+    *from = (struct staged){0};
+}
+
 enum status staged_check_age(const struct staged *staged, int64_t max_age, struct error *err)
 {
     int64_t now = clock_now();

@@ -12,6 +12,8 @@ struct staged {
 
 /* Takes over `file`. */
 void staged_add(struct staged *staged, struct data_file *file);
+/* Takes over all the files of `from`, and leaves it empty. */
+void staged_take(struct staged *staged, struct staged *from);
 /* STATUS_CONFLICT if a file is older than `max_age`: a clean-up may take it for an orphan. */
 MUST_CHECK enum status staged_check_age(const struct staged *staged, int64_t max_age,
                                         struct error *err);

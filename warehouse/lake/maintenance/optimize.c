@@ -238,7 +238,8 @@ enum status lake_optimize(struct lake *lake, const struct optimize_request *requ
     rules.is_thrifty = automatic != NULL;
     struct optimizer optimizer = {
         .job = {.lake = lake,
-                .how = {.lake = lake, .file_bytes = rules.file_bytes, .resources = resources},
+                .resources = resources,
+                .how = {.lake = lake, .file_bytes = (size_t)rules.file_bytes},
                 .last_run = automatic ? &automatic->claim : NULL,
                 .commit_bytes = rules.group_bytes / 2,
                 .result = out},

@@ -7,6 +7,7 @@
 #define COMMIT_INTERVAL MICROS_PER_MINUTE
 /* A thread needs at least this much to merge, and to sort. */
 enum { MERGING_BYTES = 32 << 20, SORTING_BYTES = 80 << 20 };
+enum { MIN_READER_BYTES = 1 << 20, MIN_WRITER_BYTES = 4 << 20, MIN_SORTER_BYTES = 64 << 10 };
 
 struct rewrite_pool {
     struct rewrite_job *job;
@@ -92,11 +93,9 @@ static void finish_group(struct rewrite_pool *pool, const struct file_group *gro
         pool->transaction = lake_begin(job->lake);
         pool->commit_at = now + COMMIT_INTERVAL;
     }
-    VEC_EACH (file, files) {
+    VEC_EACH (file, files)
         map_put(&job->written, view_of((*file)->key), job);
-        staged_add(&pool->transaction->staged, *file);
-    }
-    vec_release(files);
+    staged_take(&pool->transaction->staged, files);
 
     for (size_t i = 0; i < group->count; i++)
         vec_push(&pool->replaced, group->files[i]);
@@ -108,7 +107,7 @@ static void finish_group(struct rewrite_pool *pool, const struct file_group *gro
 static void show_progress(void *context, const struct live_file *file, int64_t rows)
 {
     struct rewrite_pool *pool = context;
-    const struct maintenance_resources *resources = pool->job->how.resources;
+    const struct maintenance_resources *resources = pool->job->resources;
     if (!resources->on_progress)
         return;
     pthread_mutex_lock(&pool->lock);
@@ -128,7 +127,8 @@ static void *work(void *context)
         struct staged files = {0};
         struct error err = ERROR_INIT;
         pthread_mutex_unlock(&pool->lock);
-        enum status status = rewrite_group(&pool->job->how, group, &files, &err);
+        enum status status =
+            rewrite_files(&pool->job->how, group->files, group->count, &files, &err);
         pthread_mutex_lock(&pool->lock);
         note_status(pool, status, &err);
         if (status == STATUS_OK)
@@ -149,17 +149,28 @@ void work_together(size_t size, void *(*task)(void *context), void *context)
     vec_release(&threads);
 }
 
+/* Of a thread's memory, the reader gets a sixteenth to read ahead, the sorter a sixth, and the
+ * writer a quarter, or half if there is no sorter. The rest is for the page of each column that is
+ * being read, and for the program itself. */
+static void share_memory(struct rewrite_options *how, size_t thread_bytes)
+{
+    how->reader_bytes = MAX(thread_bytes / 16, MIN_READER_BYTES);
+    how->sorter_bytes = MAX(thread_bytes / 6, MIN_SORTER_BYTES);
+    how->writer_bytes = MAX(thread_bytes / (how->ordering.count ? 4 : 2), MIN_WRITER_BYTES);
+}
+
 enum status rewrite_pool_run(struct rewrite_job *job, const struct optimize_plan *plan,
                              struct error *err)
 {
     struct rewrite_pool pool = {job, plan, .lock = PTHREAD_MUTEX_INITIALIZER, .err = err};
     VEC_EACH (group, &plan->groups)
         pool.total_bytes += (uint64_t)group->bytes;
-    const struct maintenance_resources *resources = job->how.resources;
+    const struct maintenance_resources *resources = job->resources;
     size_t min_bytes = job->how.ordering.count ? SORTING_BYTES : MERGING_BYTES;
     size_t size = MIN(resources->threads, resources->memory_bytes / min_bytes);
     size = MAX(MIN(size, plan->groups.count), 1);
-    job->how.memory_bytes = resources->memory_bytes / size;
+    share_memory(&job->how, resources->memory_bytes / size);
+    job->how.is_stopping = resources->is_stopping;
     job->how.on_file_read = show_progress;
     job->how.context = &pool;
 

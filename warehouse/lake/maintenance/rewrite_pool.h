@@ -1,17 +1,20 @@
 /* Threads that rewrite the groups of a plan, and commit them as they go. */
-#ifndef WAREHOUSE_LAKE_MAINTENANCE_CREW_H
-#define WAREHOUSE_LAKE_MAINTENANCE_CREW_H
+#ifndef WAREHOUSE_LAKE_MAINTENANCE_REWRITE_POOL_H
+#define WAREHOUSE_LAKE_MAINTENANCE_REWRITE_POOL_H
 #include "base/map.h"
 #include "warehouse/lake/maintenance/last_run.h"
-#include "warehouse/lake/maintenance/rewrite.h"
+#include "warehouse/lake/maintenance/plan.h"
+#include "warehouse/lake/rewrite/rewrite.h"
+#include "warehouse/maintenance.h"
 
-/* It lasts through all the plans of one optimize. */
+/* The settings and results of one optimize, which may run several plans. */
 struct rewrite_job {
     struct lake *lake;
-    struct rewriting how; /* The crew sets its memory and its callback. */
+    const struct maintenance_resources *resources;
+    struct rewrite_options how; /* The pool sets the memory and the callbacks. */
     bool is_clustered;
     struct last_run *last_run; /* Or NULL. */
-    /* Finished groups wait for each other until they have replaced this many bytes. */
+    /* Finished groups are committed together, once their old files add up to this many bytes. */
     int64_t commit_bytes;
 
     struct map written; /* The keys of the new files. */

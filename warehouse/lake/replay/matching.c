@@ -55,7 +55,7 @@ const struct replayed_interval *file_lies_within(const struct replay_batch *batc
 }
 
 enum status matcher_init(struct matcher *matcher, const struct lake_replay *replay,
-                         const struct field *columns, bool reads_all, struct error *err)
+                         const struct field *columns, struct error *err)
 {
     const struct replay_batch *batch = replay->batch;
     *matcher = (struct matcher){.replay = replay};
@@ -80,8 +80,7 @@ enum status matcher_init(struct matcher *matcher, const struct lake_replay *repl
     }
     matcher->key = leaves;
     matcher->time = leaves[batch->key_count];
-    matcher->reader =
-        lake_reader_new(replay->lake->store, replay->lake->retry, reads_all ? columns : needed);
+    matcher->reader = lake_reader_new(replay->lake->store, replay->lake->retry, needed);
     return STATUS_OK;
 }
 
@@ -92,25 +91,30 @@ void matcher_release(struct matcher *matcher)
     arena_release(&matcher->arena);
 }
 
-enum status matcher_next(struct matcher *matcher, struct file_match *out, struct error *err)
+struct file_match matcher_match(struct matcher *matcher, const struct row *row)
 {
     const struct replay_batch *batch = matcher->replay->batch;
-    *out = (struct file_match){0};
-    enum status status = lake_reader_next(matcher->reader, &out->row, err);
-    if (status != STATUS_OK || !out->row)
-        return status;
-    const struct cell *time = row_find(out->row, matcher->time->handle);
+    struct file_match match = {.row = row};
+    const struct cell *time = row_find(row, matcher->time->handle);
     if (cell_is_null(time))
-        return STATUS_OK;
+        return match;
     const struct replayed_interval *interval = interval_from(batch, time->integer);
     if (!interval || time->integer < interval->from - batch->lookback)
-        return STATUS_OK;
+        return match;
 
-    out->interval = interval;
+    match.interval = interval;
     if (batch->strategy == STRATEGY_MERGE)
-        out->key = row_key_of(out->row, matcher->key, batch->key_count, &matcher->scratch);
-    out->is_removed = batch->replaces
-                          ? key_set_flags(&matcher->replay->keys, out->key) & KEY_WRITTEN
-                          : is_replaced(batch, interval);
-    return STATUS_OK;
+        match.key = row_key_of(row, matcher->key, batch->key_count, &matcher->scratch);
+    match.is_removed = batch->replaces
+                           ? key_set_flags(&matcher->replay->keys, match.key) & KEY_WRITTEN
+                           : is_replaced(batch, interval);
+    return match;
+}
+
+enum status matcher_next(struct matcher *matcher, struct file_match *out, struct error *err)
+{
+    const struct row *row = NULL;
+    enum status status = lake_reader_next(matcher->reader, &row, err);
+    *out = status == STATUS_OK && row ? matcher_match(matcher, row) : (struct file_match){0};
+    return status;
 }

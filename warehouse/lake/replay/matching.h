@@ -1,5 +1,5 @@
-/* Finding the rows of a table that a batch bears on. Files are ruled out by the range of their time
- * column, and of the others only that column and the key's are read. */
+/* Finds the table's rows that a batch may match or replace. Files are ruled out by the range of
+ * their time column. Of the remaining files, only that column and the key's columns are read. */
 #ifndef WAREHOUSE_LAKE_REPLAY_MATCHING_H
 #define WAREHOUSE_LAKE_REPLAY_MATCHING_H
 #include "warehouse/lake/reader.h"
@@ -12,7 +12,7 @@ int64_t files_next_time(const struct live_files *files, int64_t time);
 const struct replayed_interval *file_lies_within(const struct replay_batch *batch,
                                                  const struct live_file *file);
 
-/* Goes through files row by row. It must not move. */
+/* Goes through files row by row. It must not be moved in memory. */
 struct matcher {
     const struct lake_replay *replay;
     struct arena arena;
@@ -30,11 +30,14 @@ struct file_match {
     bool is_removed;    /* By the batch, once all its rows are written. */
 };
 
-/* Rows get all of `columns` if `reads_all`. To be released even after a failure. */
+/* Its reader gives only those of the table's `columns` that matching needs. The matcher must be
+ * released even after a failure. */
 MUST_CHECK enum status matcher_init(struct matcher *matcher, const struct lake_replay *replay,
-                                    const struct field *columns, bool reads_all, struct error *err);
+                                    const struct field *columns, struct error *err);
 void matcher_release(struct matcher *matcher);
-/* After lake_reader_start on its reader. */
+/* For a row from another reader. That reader must have the same `columns`, with handles. */
+struct file_match matcher_match(struct matcher *matcher, const struct row *row);
+/* Matches the next row of the matcher's own reader, on which lake_reader_start has been called. */
 MUST_CHECK enum status matcher_next(struct matcher *matcher, struct file_match *out,
                                     struct error *err);
 #endif

@@ -2,6 +2,8 @@
 
 #include "base/saturate.h"
 #include "warehouse/lake/replay/matching.h"
+#include "warehouse/lake/rewrite/rewrite.h"
+#include "warehouse/lake/stored_file.h"
 
 enum { REWRITER_BYTES = 64 << 20 };
 
@@ -55,7 +57,7 @@ static enum status count_files(struct removal *removal, struct error *err)
     struct matcher matcher;
     if (!replay->files.count)
         return STATUS_OK;
-    enum status status = matcher_init(&matcher, replay, replay->files.columns, false, err);
+    enum status status = matcher_init(&matcher, replay, replay->files.columns, err);
     VEC_EACH (file, &replay->files)
         if (status == STATUS_OK && file_may_match(replay->batch, file))
             status = count_file(removal, &matcher, file, err);
@@ -63,23 +65,30 @@ static enum status count_files(struct removal *removal, struct error *err)
     return status;
 }
 
-static enum status rewrite_files(const struct removal *removal, struct error *err)
+static bool keeps_row(void *matcher, const struct row *row)
+{
+    return !matcher_match(matcher, row).is_removed;
+}
+
+static enum status stage_remaining_rows(const struct removal *removal, struct error *err)
 {
     struct lake_replay *replay = removal->replay;
-    struct writer *writer = lake_writer_new(&replay->inner->target, REWRITER_BYTES);
     struct matcher matcher;
-    struct file_match match;
-    enum status status = matcher_init(&matcher, replay, replay->files.columns, true, err);
-    for (size_t i = 0; i < removal->to_rewrite.count && status == STATUS_OK; i++) {
-        status = lake_reader_start(matcher.reader, removal->to_rewrite.items[i], err);
-        while (status == STATUS_OK && (status = matcher_next(&matcher, &match, err)) == STATUS_OK &&
-               match.row)
-            if (!match.is_removed)
-                status = writer->ops->append(writer, match.row, err);
-    }
+    struct rewrite_options options = {
+        .lake = replay->lake,
+        .columns = columns_for_rewriting(&replay->files.arena, replay->files.columns),
+        .file_bytes = replay->lake->target.file_bytes,
+        .reader_bytes = FILE_READER_USUAL_BYTES,
+        .writer_bytes = REWRITER_BYTES,
+        .keeps_row = keeps_row,
+        .context = &matcher,
+    };
+    struct staged remaining = {0};
+    enum status status = matcher_init(&matcher, replay, options.columns, err);
     if (status == STATUS_OK)
-        status = writer->ops->flush(writer, err);
-    writer->ops->free(writer);
+        status = rewrite_files(&options, removal->to_rewrite.items, removal->to_rewrite.count,
+                               &remaining, err);
+    staged_take(&replay->inner->staged, &remaining);
     matcher_release(&matcher);
     return status;
 }
@@ -96,7 +105,7 @@ enum status removal_prepare(struct lake_replay *replay, struct error *err)
     if (status == STATUS_OK && overwrites)
         status = batch->check.approve(batch->check.context, removal.rows, err);
     if (status == STATUS_OK && removal.to_rewrite.count && replay->inner)
-        status = rewrite_files(&removal, err);
+        status = stage_remaining_rows(&removal, err);
     vec_release(&removal.to_rewrite);
     free(removal.rows);
     return status;

@@ -125,7 +125,8 @@ static enum status prepare(struct lake_replay *replay, struct error *err)
         status = removal_prepare(replay, err);
     review_accept(replay, &replay->files);
     replay->is_prepared = status == STATUS_OK;
-    /* Each step has had its retries, and some files may be staged, so it cannot be done again. */
+    /* Each step has had its retries, and the removed rows are already counted, so it cannot be done
+     * again. */
     return status == STATUS_RETRY ? STATUS_FATAL : status;
 }
 

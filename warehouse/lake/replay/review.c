@@ -60,7 +60,7 @@ enum status review_files(struct lake_replay *replay, const struct live_files *fi
 
     struct matcher matcher = {0};
     enum status status =
-        unread.count ? matcher_init(&matcher, replay, files->columns, false, err) : STATUS_OK;
+        unread.count ? matcher_init(&matcher, replay, files->columns, err) : STATUS_OK;
     for (size_t i = 0; i < unread.count && status == STATUS_OK; i++)
         status = review_file(replay, &matcher, unread.items[i], err);
     if (status == STATUS_OK && starts_over &&

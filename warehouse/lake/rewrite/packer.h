@@ -1,7 +1,7 @@
 /* Rows as bytes that point nowhere, and back, within one process. One thread uses a packer at a
  * time. */
-#ifndef WAREHOUSE_LAKE_MAINTENANCE_PACKER_H
-#define WAREHOUSE_LAKE_MAINTENANCE_PACKER_H
+#ifndef WAREHOUSE_LAKE_REWRITE_PACKER_H
+#define WAREHOUSE_LAKE_REWRITE_PACKER_H
 #include "model/row.h"
 
 struct packer;

@@ -1,4 +1,4 @@
-#include "warehouse/lake/maintenance/curve.h"
+#include "warehouse/lake/rewrite/curve.h"
 
 enum { TOP_BIT = 1 << 15 };
 

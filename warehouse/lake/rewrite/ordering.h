@@ -1,8 +1,8 @@
 /* The order that rows are rewritten in, and keys whose bytes compare in that order. */
-#ifndef WAREHOUSE_LAKE_MAINTENANCE_ORDERING_H
-#define WAREHOUSE_LAKE_MAINTENANCE_ORDERING_H
+#ifndef WAREHOUSE_LAKE_REWRITE_ORDERING_H
+#define WAREHOUSE_LAKE_REWRITE_ORDERING_H
 #include "model/partition.h"
-#include "warehouse/lake/maintenance/curve.h"
+#include "warehouse/lake/rewrite/curve.h"
 
 struct sort_field {
     struct partition_field value;

@@ -1,6 +1,6 @@
 /* Records gather in memory, and leave it as sorted runs, which are merged through a heap. A run is
  * a series of compressed blocks of whole records, so merging holds one block of each. */
-#include "warehouse/lake/maintenance/sorter.h"
+#include "warehouse/lake/rewrite/sorter.h"
 
 #include "base/temp_file.h"
 #include "base/vec.h"
@@ -243,7 +243,7 @@ static enum status merge_next(struct sorter *sorter, const char **record, struct
             *top = top[--sorter->heap.count];
         sift_down(sorter, 0);
     }
-    sorter->is_top_taken = sorter->heap.count && !sorter->is_stopping();
+    sorter->is_top_taken = sorter->heap.count && !(sorter->is_stopping && sorter->is_stopping());
     if (sorter->is_top_taken)
         *record = (*top)->block.data + (*top)->at;
     return STATUS_OK;

@@ -1,4 +1,4 @@
-#include "warehouse/lake/maintenance/ordering.h"
+#include "warehouse/lake/rewrite/ordering.h"
 
 #include "base/hash.h"
 #include "base/vec.h"

@@ -1,7 +1,7 @@
 /* Curves that visit every point of a grid, so that points which are near on the curve are near in
  * every dimension. */
-#ifndef WAREHOUSE_LAKE_MAINTENANCE_CURVE_H
-#define WAREHOUSE_LAKE_MAINTENANCE_CURVE_H
+#ifndef WAREHOUSE_LAKE_REWRITE_CURVE_H
+#define WAREHOUSE_LAKE_REWRITE_CURVE_H
 #include "base/buf.h"
 
 enum curve { CURVE_NONE, CURVE_Z, CURVE_HILBERT };

@@ -1,14 +1,14 @@
 /* Sorts any number of records by the bytes of their keys, within a bound on memory. What does not
  * fit goes to temporary files, compressed. Equal keys keep their order. One thread uses a sorter
  * at a time, and only free may follow a failure. */
-#ifndef WAREHOUSE_LAKE_MAINTENANCE_SORTER_H
-#define WAREHOUSE_LAKE_MAINTENANCE_SORTER_H
+#ifndef WAREHOUSE_LAKE_REWRITE_SORTER_H
+#define WAREHOUSE_LAKE_REWRITE_SORTER_H
 #include "base/error.h"
 #include "base/view.h"
 
 struct sorter;
 
-/* Once `is_stopping` is true, the records may end early. */
+/* Once `is_stopping` returns true, sorter_next may end before the last record. It may be NULL. */
 struct sorter *sorter_new(size_t memory_bytes, bool (*is_stopping)(void));
 void sorter_free(struct sorter *sorter);
 /* Copies both. */

@@ -1,5 +1,5 @@
 /* A packed cell is its handle and its size plus one, as varints, and then its value. */
-#include "warehouse/lake/maintenance/packer.h"
+#include "warehouse/lake/rewrite/packer.h"
 
 #include "base/vec.h"
 

@@ -1,0 +1,169 @@
+#include "warehouse/lake/rewrite/rewrite.h"
+
+#include "warehouse/lake/reader.h"
+#include "warehouse/lake/rewrite/packer.h"
+#include "warehouse/lake/rewrite/sorter.h"
+
+#include <inttypes.h>
+
+struct rewrite {
+    const struct rewrite_options *options;
+    const struct live_file *const *files;
+    size_t file_count;
+    int64_t rows_kept;
+
+    struct key_maker *keys;
+    struct packer *packer;
+    struct sorter *sorter;
+
+    struct lake_target target;
+    struct writer *writer;
+    struct staged *out;
+};
+
+typedef enum status row_sink(struct rewrite *rewrite, const struct row *row, struct error *err);
+
+static enum status check_stop(const struct rewrite_options *options, struct error *err)
+{
+    if (options->is_stopping && options->is_stopping())
+        return fail(err, STATUS_FATAL, "stopped by a signal");
+    return STATUS_OK;
+}
+
+static enum status read_file(struct rewrite *rewrite, struct lake_reader *reader,
+                             const struct live_file *file, row_sink *sink, int64_t *rows,
+                             struct error *err)
+{
+    const struct row *row;
+    enum status status = lake_reader_start(reader, file, err);
+    while (status == STATUS_OK && (status = lake_reader_next(reader, &row, err)) == STATUS_OK &&
+           row) {
+        ++*rows;
+        status = check_stop(rewrite->options, err);
+        if (status == STATUS_OK)
+            status = sink(rewrite, row, err);
+    }
+    return status;
+}
+
+static enum status sample_row(struct rewrite *rewrite, const struct row *row, struct error *err)
+{
+    (void)err;
+    key_maker_sample(rewrite->keys, row);
+    return STATUS_OK;
+}
+
+static enum status read_files(struct rewrite *rewrite, const struct field *columns, row_sink *sink,
+                              struct error *err)
+{
+    const struct rewrite_options *options = rewrite->options;
+    struct lake_reader *reader =
+        lake_reader_new(options->lake->store, options->lake->retry, columns);
+    lake_reader_limit(reader, options->reader_bytes);
+    enum status status = STATUS_OK;
+    for (size_t i = 0; status == STATUS_OK && i < rewrite->file_count; i++) {
+        int64_t rows = 0;
+        status = read_file(rewrite, reader, rewrite->files[i], sink, &rows, err);
+        if (sink != sample_row && options->on_file_read)
+            options->on_file_read(options->context, rewrite->files[i], rows);
+    }
+    lake_reader_free(reader);
+    return status;
+}
+
+/* Counts the row too, if it is kept. */
+static bool keep(struct rewrite *rewrite, const struct row *row)
+{
+    const struct rewrite_options *options = rewrite->options;
+    bool is_kept = !options->keeps_row || options->keeps_row(options->context, row);
+    rewrite->rows_kept += is_kept;
+    return is_kept;
+}
+
+static enum status write_row(struct rewrite *rewrite, const struct row *row, struct error *err)
+{
+    return rewrite->writer->ops->append(rewrite->writer, row, err);
+}
+
+static enum status copy_row(struct rewrite *rewrite, const struct row *row, struct error *err)
+{
+    return keep(rewrite, row) ? write_row(rewrite, row, err) : STATUS_OK;
+}
+
+static enum status sort_row(struct rewrite *rewrite, const struct row *row, struct error *err)
+{
+    if (!keep(rewrite, row))
+        return STATUS_OK;
+    return sorter_add(rewrite->sorter, key_maker_key(rewrite->keys, row),
+                      packer_pack(rewrite->packer, row), err);
+}
+
+static enum status write_sorted(struct rewrite *rewrite, struct error *err)
+{
+    const struct rewrite_options *options = rewrite->options;
+    rewrite->keys = key_maker_new(&options->ordering, options->columns);
+    rewrite->packer = packer_new(options->columns);
+    rewrite->sorter = sorter_new(options->sorter_bytes, options->is_stopping);
+
+    const struct field *sampled = key_maker_sampled_columns(rewrite->keys);
+    enum status status = sampled ? read_files(rewrite, sampled, sample_row, err) : STATUS_OK;
+    if (status == STATUS_OK)
+        status = read_files(rewrite, options->columns, sort_row, err);
+    struct view packed;
+    while (status == STATUS_OK &&
+           (status = sorter_next(rewrite->sorter, &packed, err)) == STATUS_OK &&
+           (status = check_stop(options, err)) == STATUS_OK && packed.data)
+        status = write_row(rewrite, packer_unpack(rewrite->packer, packed), err);
+
+    sorter_free(rewrite->sorter);
+    packer_free(rewrite->packer);
+    key_maker_free(rewrite->keys);
+    return status;
+}
+
+/* The table is never asked, so a column that is dropped meanwhile does not come back. */
+static enum status keep_columns(void *context, const struct field *wanted,
+                                const struct field **committed, struct error *err)
+{
+    (void)wanted, (void)err;
+    *committed = ((const struct rewrite *)context)->options->columns;
+    return STATUS_OK;
+}
+
+static void stage(void *context, struct data_file *file)
+{
+    staged_add(((struct rewrite *)context)->out, file);
+}
+
+static void start_writing(struct rewrite *rewrite)
+{
+    const struct rewrite_options *options = rewrite->options;
+    rewrite->target = options->lake->target;
+    rewrite->target.file_bytes = options->file_bytes;
+    rewrite->target.owner = rewrite;
+    rewrite->target.evolve = keep_columns;
+    rewrite->target.stage = stage;
+    rewrite->writer = lake_writer_new(&rewrite->target, options->writer_bytes);
+}
+
+enum status rewrite_files(const struct rewrite_options *options,
+                          const struct live_file *const *files, size_t count, struct staged *out,
+                          struct error *err)
+{
+    struct rewrite rewrite = {.options = options, .files = files, .file_count = count, .out = out};
+    start_writing(&rewrite);
+    enum status status = options->ordering.count
+                             ? write_sorted(&rewrite, err)
+                             : read_files(&rewrite, options->columns, copy_row, err);
+    if (status == STATUS_OK)
+        status = rewrite.writer->ops->flush(rewrite.writer, err);
+    if (status == STATUS_OK && out->rows != rewrite.rows_kept)
+        status = fail(err, STATUS_FATAL, "read %" PRId64 " rows, but wrote %" PRId64,
+                      rewrite.rows_kept, out->rows);
+    rewrite.writer->ops->free(rewrite.writer);
+    if (status != STATUS_OK) {
+        staged_delete(out, options->lake->store);
+        staged_release(out);
+    }
+    return status;
+}

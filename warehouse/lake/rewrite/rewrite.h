@@ -1,0 +1,30 @@
+/* Copies the rows of some data files into new files. It can leave rows out, as a replay does, and
+ * sort them, as optimize does. It commits nothing: the caller stages the new files in a transaction
+ * that removes the old ones. Any number of threads may rewrite at once. */
+#ifndef WAREHOUSE_LAKE_REWRITE_REWRITE_H
+#define WAREHOUSE_LAKE_REWRITE_REWRITE_H
+#include "warehouse/lake/lake.h"
+#include "warehouse/lake/rewrite/ordering.h"
+
+struct rewrite_options {
+    const struct lake *lake;
+    /* All of the table's, from columns_for_rewriting. The new files point to them. */
+    const struct field *columns;
+    struct ordering ordering;
+    size_t file_bytes; /* The size at which a new file is closed. */
+    /* The memory for reading ahead, for sorting if there is an ordering, and for writing. */
+    size_t reader_bytes, sorter_bytes, writer_bytes;
+
+    /* These three may be NULL. */
+    bool (*is_stopping)(void); /* Once it returns true, the rewrite fails. */
+    bool (*keeps_row)(void *context, const struct row *row);
+    void (*on_file_read)(void *context, const struct live_file *file, int64_t rows);
+    void *context;
+};
+
+/* `out` starts empty, and gets the new files. They also lack the rows that the table had deleted.
+ * A failure deletes the new files, and leaves `out` empty. */
+MUST_CHECK enum status rewrite_files(const struct rewrite_options *options,
+                                     const struct live_file *const *files, size_t count,
+                                     struct staged *out, struct error *err);
+#endif
