@@ -113,8 +113,7 @@ struct warehouse_ops {
     enum status (*assign)(struct warehouse *warehouse, struct assignment *assignments, size_t count,
                           struct error *err);
     /* Appends to `out` what the next owner of an assigned partition must know, if anything. The
-     * first note after an assignment must be stored before the partition's next row is committed.
-     */
+     * first note after an assignment must be stored before any more rows are committed. */
     void (*note)(struct warehouse *warehouse, struct shard shard, struct buf *out);
     /* Opens a transaction; a failure leaves `*out` as it was. A lake table may have any number
      * open. A BigQuery table may have only one, and asserts that: its transactions share the append

@@ -12,6 +12,6 @@ struct feed;
 struct feed *feed_new(const struct replay_plan *plan, const struct key_rules *key_rules,
                       struct dedup *dedup, json_t *file_indexes, bool restates);
 void feed_free(struct feed *feed);
-/* For each batch in turn. STATUS_CONFLICT: a file has changed since its survey. */
+/* For each batch in turn. STATUS_CONFLICT: a file has changed since it was indexed. */
 MUST_CHECK enum status feed_batch(struct feed *feed, size_t batch, struct error *err);
 #endif

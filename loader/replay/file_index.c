@@ -12,8 +12,8 @@
 
 struct errand {
     const struct listed_file *file;
-    const json_t *before; /* The ledger's survey, or NULL. */
-    json_t *file_index;   /* It starts with the name and the stamp. */
+    const json_t *before; /* The ledger's index of the file, or NULL. */
+    json_t *file_index;   /* It starts with "name" and "stamp". */
 };
 
 struct indexing {
@@ -134,7 +134,7 @@ static enum status run_errands(void *context, size_t worker, struct error *err)
     return status;
 }
 
-/* The survey of the file as it is now, which may be one that an errand is yet to fill in. */
+/* The index of the file as it is now. It may still be empty, for an errand to fill in. */
 static json_t *find_file_index(struct indexing *all, const struct listed_file *file,
                                const struct ledger_state *ledger, json_t *earlier)
 {

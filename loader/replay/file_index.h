@@ -10,8 +10,8 @@ struct known_files {
 };
 
 /* Brings the ledger up to date with the listing, and appends its files to `out`, in that order.
- * The object `earlier` keeps this process's surveys from one call to the next. If a file
- * stops the survey because of what it holds, `*damaged` is set to that file. */
+ * The object `earlier` keeps this process's file indexes from one call to the next. If a file
+ * stops the indexing because of what it holds, `*damaged` is set to that file. */
 MUST_CHECK enum status index_archive(const struct listing *listing,
                                      const struct key_rules *key_rules, size_t threads,
                                      json_t *earlier, struct ledger_state *ledger,

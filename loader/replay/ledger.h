@@ -7,10 +7,10 @@
  *      "intervals": [{"from", "to", "unit", "finished", "whole", "by_path", "rows", "failed",
  *                     "missing_schemas": [URI], "files": [NAME]}]}
  *
- * "files" has the surveys that were new. One without a stamp says either that the file is
- * "damaged", so that it could not be surveyed, or that it is gone; then "dropped" says that an
+ * "files" has the file indexes that were new. An entry without a "stamp" says either that the file
+ * is "damaged", so that it could not be indexed, or that it is gone; then "dropped" says that an
  * overwrite may have taken its rows. An interval names the files whose events it took in, as they
- * were last surveyed. A run of intervals without events is one entry. "unit" is an `enum unit`, and
+ * were last indexed. A run of intervals without events is one entry. "unit" is an `enum unit`, and
  * "by_path" says that --path chose the files; older records lack both. */
 #ifndef LOADER_REPLAY_LEDGER_H
 #define LOADER_REPLAY_LEDGER_H

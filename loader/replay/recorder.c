@@ -36,7 +36,7 @@ static enum status take_in(struct recorder *recorder, const json_t *record, stru
         struct known_file *file = map_get(&recorder->ledger->files, view_of(name));
         if (!file)
             continue;
-        /* A file that is being written can differ between two surveys of one stamp. */
+        /* A file that is being written can differ between two indexings with the same etag. */
         if (file->listed && !json_equal(item, file->file_index))
             return fail(err, STATUS_CONFLICT, "another replay has seen '%s' change", name);
         json_decref(file->unrecorded);

@@ -1,4 +1,4 @@
-/* Events that were read before their turn, kept in a temporary file. */
+/* A temporary file for events that were read before their batch began. */
 #ifndef LOADER_REPLAY_SPILL_FILE_H
 #define LOADER_REPLAY_SPILL_FILE_H
 #include "base/temp_file.h"
@@ -18,7 +18,7 @@ void spill_block_add(struct spill_block *block, const struct chunk *from,
                      const struct chunk_event *event, struct row_key key);
 void spill_block_release(struct spill_block *block);
 
-/* All zeros is an empty shelf. It gives its space back whenever all that was put has been taken. */
+/* All zeros is empty. The file gives its space back whenever all its blocks have been taken. */
 struct spill_file {
     struct temp_file file;
     size_t waiting;
@@ -29,10 +29,10 @@ struct spill_reference {
     size_t size_bytes, event_count;
 };
 
-/* Leaves the parcel empty. What its events' origins point to must outlive the shelf. */
+/* Leaves the block empty. What its events' origins point to must outlive the spill file. */
 MUST_CHECK enum status spill_file_put(struct spill_file *spill, struct spill_block *block,
                                       struct spill_reference *out, struct error *err);
-/* Replaces the contents of `out`. A receipt is good once. */
+/* Replaces the contents of `out`. Each reference can be taken only once. */
 MUST_CHECK enum status spill_file_take(struct spill_file *spill, struct spill_reference reference,
                                        struct spill_block *out, struct error *err);
 void spill_file_release(struct spill_file *spill);

@@ -14,7 +14,7 @@
 #define PROPERTY_COUNT "delta.dataSkippingNumIndexedCols"
 enum { DEFAULT_COUNT = 32 };
 
-/* Replays and upkeep find rows by these. */
+/* Replays and maintenance find rows by these. */
 #define TIME_COLUMNS                                                                               \
     "load_tstamp,collector_tstamp,derived_tstamp,dvce_created_tstamp,dvce_sent_tstamp,"            \
     "true_tstamp,etl_tstamp,refr_dvce_tstamp"

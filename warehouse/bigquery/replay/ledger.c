@@ -47,7 +47,7 @@ static json_t *ledger_to_json(void)
                             "labels", LABEL_FORMAT, FORMAT, "schema", "fields", fields));
 }
 
-/* The scope changes with either table, so that no old job is taken for one of a new turn. */
+/* The scope changes with either table, so that no old job is taken for one of a new epoch. */
 static enum status adopt(struct ledger *ledger, struct rest_answer *answer, struct error *err)
 {
     struct bigquery *table = ledger->table;
@@ -134,7 +134,7 @@ static char *insertion(const struct ledger *ledger, int64_t epoch, const char *s
                      ledger->address.sql, ledger->table->warehouse.identity, epoch, state, rest);
 }
 
-/* A turn may get several marks, which agree. */
+/* An epoch may get several marks, which agree. */
 static enum status mark(struct ledger *ledger, int64_t epoch, bool is_done, struct error *err)
 {
     char *sql = insertion(ledger, epoch, is_done ? "done" : "void", "NULL, NULL");
@@ -167,7 +167,7 @@ static bool is_owned_by(const json_t *job, const char *owner)
     return !strcmp(member_text(labels, LABEL_OWNER), owner);
 }
 
-/* A turn, as the ledger's table tells of it. */
+/* An epoch, as the ledger's table tells of it. */
 struct entry {
     struct ledger *ledger;
     int64_t number, age;
@@ -188,7 +188,7 @@ static void close_entry(struct entry *entry, bool is_done)
     *entry = (struct entry){.ledger = entry->ledger};
 }
 
-/* Stops at a turn that it cannot close, and leaves that in the entry. */
+/* Stops at an epoch that it cannot close, and leaves that in the entry. */
 static bool read_entry(void *context, const json_t *fields, const json_t *cells)
 {
     (void)fields;
@@ -220,14 +220,14 @@ static enum status fail_forgotten(const struct entry *entry, struct error *err)
     return STATUS_SETUP;
 }
 
-/* Leaves the change of an unmarked turn in `answer`. Only a writer waits for it to end. */
+/* Leaves the change of an unmarked epoch in `answer`. Only a writer waits for it to end. */
 static enum status follow(const struct entry *entry, struct rest_answer *answer, struct error *err)
 {
     struct ledger *ledger = entry->ledger;
     struct bigquery *table = ledger->table;
     struct job_id id = job_id(ledger, entry->number, "change");
     bool writes = table->access == TABLE_WRITE;
-    /* It grows, so that slow replays cannot void each other's turns for ever. */
+    /* It grows, so that slow replays cannot void each other's epochs for ever. */
     int64_t patience = PATIENCE * table->retry.delay_micros << MIN(ledger->voided, MAX_DOUBLINGS);
     int64_t deadline = clock_monotonic() + patience - MAX(entry->age, 0);
     for (;;) {

@@ -45,7 +45,8 @@ struct epoch {
 /* Borrows the table, and reads nothing yet. */
 struct ledger *ledger_new(struct bigquery *table);
 void ledger_free(struct ledger *ledger); /* Accepts NULL. */
-/* Brings `records` up to date. If the table is open for writing, that ends the epoch in progress.
+/* Brings `records` up to date. If the table is open for writing, this first waits for the epoch
+ * in progress to end, or voids it.
  */
 MUST_CHECK enum status ledger_read(struct ledger *ledger, struct error *err);
 /* Makes the ledger's table if it is absent. */

@@ -223,7 +223,7 @@ static enum status look_for_table(struct append_stream *appender, struct deliver
     return status == STATUS_OK ? wait_for_table(appender, delivery, answer) : status;
 }
 
-/* Whether only a new claim can tell where the partition stands. */
+/* Whether only a new assignment can tell where the partition stands. */
 static bool has_lost_track(const struct append_stream *appender, enum answer_kind kind)
 {
     switch (kind) {

@@ -1,6 +1,6 @@
-/* A lane takes a run of rows to one stream, in order, with one request in flight. So no answer
- * ever overtakes another, and a request that is sent again is the same at the same offset. Several
- * lanes work side by side. */
+/* An appender sends rows to one write stream, in order, with one request in flight. So no answer
+ * overtakes another, and a request that is sent again has the same rows at the same offset. Several
+ * appenders work side by side. */
 #ifndef WAREHOUSE_BIGQUERY_STREAM_APPEND_STREAM_H
 #define WAREHOUSE_BIGQUERY_STREAM_APPEND_STREAM_H
 #include "warehouse/bigquery/stream/blame.h"
@@ -39,12 +39,12 @@ struct append_streams {
     VEC_MEMBERS(struct append_stream);
 };
 
-/* What the lanes of a commit share. */
+/* What the appenders of a commit share. */
 struct delivery {
     struct service *service;
     const struct commit *commit;
     struct view descriptor;
-    bool has_read_table; /* Again, before a row was blamed. */
+    bool has_read_table; /* The table was read again before a row was blamed. */
     bool has_new_row_errors;
     bool must_wait; /* For BigQuery to take up a change to the table; `why` says which. */
     struct error why;

@@ -88,7 +88,8 @@ static enum status add_source_columns(struct bigquery *table, struct arena *aren
     return status == STATUS_CONFLICT ? STATUS_SETUP : status;
 }
 
-/* Streams are scarce, so a lane stays if it knows all about its own, or has shown it to nobody. */
+/* Streams are scarce, so an appender is kept if it knows all that its stream holds, or if nobody
+ * else knows of that stream. */
 static void keep_appenders(struct append_streams *appenders, struct predecessors *predecessors)
 {
     struct append_streams kept = {0};

@@ -12,7 +12,7 @@
 #define WAREHOUSE_BIGQUERY_STREAM_HANDOVER_H
 #include "warehouse/bigquery/stream/append_stream.h"
 
-/* Leaves a lane for each claim and no other. Otherwise as the warehouse's `assignment`. */
+/* As the warehouse's `assign`. Afterwards there is one appender for each assignment. */
 MUST_CHECK enum status handover_assign(struct service *service, struct append_streams *appenders,
                                        struct assignment *assignments, size_t count,
                                        struct error *err);

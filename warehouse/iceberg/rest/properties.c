@@ -84,7 +84,8 @@ static bool is_honoured(const char *key)
 
 void properties_warn_of_unknown(json_t *options)
 {
-    static atomic_bool has_warned; /* A stream opens its table again for each round of upkeep. */
+    static atomic_bool
+        has_warned; /* A stream opens its table again for each round of maintenance. */
     const char *key;
     const json_t *value;
     if (atomic_exchange(&has_warned, true))

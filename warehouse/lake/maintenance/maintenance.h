@@ -1,4 +1,4 @@
-/* The upkeep of a lake table of any format. */
+/* The maintenance of a lake table of any format. */
 #ifndef WAREHOUSE_LAKE_UPKEEP_MAINTENANCE_H
 #define WAREHOUSE_LAKE_UPKEEP_MAINTENANCE_H
 #include "warehouse/maintenance.h"

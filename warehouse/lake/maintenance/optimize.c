@@ -17,8 +17,8 @@ enum {
     /* In files of the target size. Small groups keep threads busy; large ones sort better. */
     MERGED_GROUP_FILES = 4,
     SORTED_GROUP_FILES = 16,
-    /* Less work than this is cheaper to waste than to claim with a commit. */
-    CLAIMED_BYTES = 32 << 20,
+    /* For less work than this, a lease's commit costs more than two instances both doing it. */
+    MIN_LEASED_BYTES = 32 << 20,
 };
 #define MIN_GROUP_BYTES (INT64_C(1) << 30)
 
@@ -29,7 +29,9 @@ struct optimizer {
     struct plan_rules rules;
     struct arena arena;
     struct filter filter;
-    VEC(const char *) ranged; /* The load time for a routine; else those of --where, then --by. */
+    /* The columns whose ranges are read: the load time for an auto-optimize, and otherwise those of
+     * --where, then those of --by. */
+    VEC(const char *) ranged;
     struct last_run arranged;
     struct map seen; /* The keys of the files that the first plan was offered. */
 };
@@ -122,7 +124,7 @@ static void warn_of_missing_ranges(const struct optimizer *optimizer,
     }
 }
 
-/* Of its newest row, which a rewrite does not change. For a routine only. */
+/* When the file's newest row was loaded, which a rewrite does not change. For auto-optimize. */
 static int64_t loaded_at(const struct optimizer *optimizer, const struct live_file *file)
 {
     bool is_known = optimizer->ranged.count && !cell_is_null(&file->ranges[0].upper);
@@ -157,10 +159,10 @@ static enum status lease_auto_optimize(struct optimizer *optimizer, struct optim
         automatic->ripe_at = oldest;
         plan->groups.count = 0;
     }
-    if (!plan->groups.count || bytes < CLAIMED_BYTES)
+    if (!plan->groups.count || bytes < MIN_LEASED_BYTES)
         return STATUS_OK;
     struct lake_change change = {.kind = CHANGE_REARRANGE, .operation = "optimize"};
-    last_run_attach(&automatic->claim, &change);
+    last_run_attach(&automatic->lease, &change);
     return lake_commit_metadata(optimizer->job.lake, &change, err);
 }
 
@@ -240,7 +242,7 @@ enum status lake_optimize(struct lake *lake, const struct optimize_request *requ
         .job = {.lake = lake,
                 .resources = resources,
                 .how = {.lake = lake, .file_bytes = (size_t)rules.file_bytes},
-                .last_run = automatic ? &automatic->claim : NULL,
+                .last_run = automatic ? &automatic->lease : NULL,
                 .commit_bytes = rules.group_bytes / 2,
                 .result = out},
         .request = request,

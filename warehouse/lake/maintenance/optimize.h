@@ -11,7 +11,7 @@ struct auto_optimize {
     /* Nothing is done unless some file was loaded by this time. If none was, it is moved on to
      * when the oldest was. */
     int64_t ripe_at;
-    struct last_run claim;
+    struct last_run lease;
 };
 
 /* `automatic` is NULL for a command. */

@@ -1,4 +1,4 @@
-/* Doing the upkeep of a lake table that is due. */
+/* Automatic maintenance: optimizes and vacuums a lake table when the policy says that it is due. */
 #ifndef WAREHOUSE_LAKE_MAINTENANCE_POLICY_H
 #define WAREHOUSE_LAKE_MAINTENANCE_POLICY_H
 #include "warehouse/maintenance.h"

@@ -20,9 +20,8 @@ struct rewrite_pool {
     enum status status;
     struct error *err;
 
-    /* The groups that are finished but not yet committed. */
-    struct lake_transaction
-        *transaction; /* Has their new files; NULL if there are no such groups. */
+    /* The groups that are finished but not yet committed. Without any, there is no transaction. */
+    struct lake_transaction *transaction;
     VEC(const struct live_file *) replaced;
     int64_t replaced_bytes, commit_at;
 };

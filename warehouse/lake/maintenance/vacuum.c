@@ -169,7 +169,7 @@ static enum verdict judge(const struct vacuum *vacuum, const struct inventory_fi
     return is_old && is_known ? VERDICT_ORPHAN : VERDICT_KEEP;
 }
 
-/* The claim is a version too, so expiring just one would never end, even on an idle table. */
+/* The lease is a version too, so expiring just one would never end, even on an idle table. */
 static bool is_worthwhile(const struct vacuum *vacuum)
 {
     VEC_EACH (file, &vacuum->inventory)
@@ -249,19 +249,19 @@ static enum status sweep(const struct vacuum *vacuum, const struct maintenance_r
     return sweep.status;
 }
 
-static enum status run(struct vacuum *vacuum, struct last_run *claim,
+static enum status run(struct vacuum *vacuum, struct last_run *lease,
                        const struct maintenance_resources *resources, struct vacuum_result *out,
                        struct error *err)
 {
     bool dry_run = vacuum->request->dry_run;
     enum status status = update(vacuum, survey, err);
-    if (status == STATUS_OK && claim) {
+    if (status == STATUS_OK && lease) {
         if (!is_worthwhile(vacuum))
             return STATUS_OK;
         struct lake_change change = {.kind = CHANGE_REARRANGE, .operation = "vacuum"};
-        last_run_attach(claim, &change);
+        last_run_attach(lease, &change);
         status = lake_commit_metadata(vacuum->lake, &change, err);
-        if (claim->is_overtaken)
+        if (lease->is_overtaken)
             return STATUS_OK;
         if (status == STATUS_OK) /* One more version may have to go. */
             status = update(vacuum, survey, err);
@@ -276,7 +276,7 @@ static enum status run(struct vacuum *vacuum, struct last_run *claim,
 }
 
 enum status lake_vacuum(struct lake *lake, const struct vacuum_request *request,
-                        struct last_run *claim, const struct maintenance_resources *resources,
+                        struct last_run *lease, const struct maintenance_resources *resources,
                         struct vacuum_result *out, struct error *err)
 {
     struct vacuum vacuum = {.lake = lake, .request = request, .ledgers = json_object()};
@@ -284,7 +284,7 @@ enum status lake_vacuum(struct lake *lake, const struct vacuum_request *request,
     enum status status =
         inventory_take(lake, request->is_estimate && request->dry_run, &vacuum.inventory, err);
     if (status == STATUS_OK)
-        status = run(&vacuum, claim, resources, out, err);
+        status = run(&vacuum, lease, resources, out, err);
     else
         error_prefix(err, "cannot vacuum '%s'", lake->warehouse.name);
     inventory_release(&vacuum.inventory);

@@ -4,9 +4,10 @@
 #include "warehouse/lake/maintenance/last_run.h"
 #include "warehouse/maintenance.h"
 
-/* With a `claim`, it does nothing unless there is enough to do, and it wins that claim. */
+/* `lease` is NULL for a command. With one, the vacuum runs only if there is enough to do and this
+ * instance wins the lease. */
 MUST_CHECK enum status lake_vacuum(struct lake *lake, const struct vacuum_request *request,
-                                   struct last_run *claim,
+                                   struct last_run *lease,
                                    const struct maintenance_resources *resources,
                                    struct vacuum_result *out, struct error *err);
 #endif
