@@ -14,6 +14,7 @@ static void iceberg_release(struct lake *lake)
 
 static const struct lake_format format = {
     .name = "iceberg",
+    .names_versions_by_commit = true,
     .commit_state_bytes = sizeof(struct iceberg_pending),
     .load = iceberg_load,
     .files = iceberg_files,

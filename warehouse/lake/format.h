@@ -66,6 +66,9 @@ struct lake_format {
     const char *name; /* As --format takes it. */
     /* A folder, with its slash, that no cleaner of unreferenced files touches; or NULL. */
     const char *protected_folder;
+    /* Whether a version's `files_version` is the id of the commit that made it. Such a format may
+     * adopt a later version when it learns that a commit has landed. */
+    bool names_versions_by_commit;
     size_t commit_state_bytes; /* The size of a proposal's `state`. */
 
     /* Loads the newest version, and brings the lake's members that describe it up to date. */

@@ -95,7 +95,8 @@ static enum status propose(struct lake_transaction *transaction, const struct la
         status =
             lake_try(format->try_commit(lake, &proposal, &pending->may_have_landed, err), lost);
         if (status == STATUS_OK && !*lost && change->made_version)
-            *change->made_version = lake->files_version;
+            *change->made_version =
+                format->names_versions_by_commit ? pending->id : lake->files_version;
     }
     json_decref(marks);
     free(removed);
