@@ -26,7 +26,7 @@ def stream(firn, kafka):
     def more(**how):
         kafka.produce(topic, ticks(len(sent), len(sent) + 5))
         sent.extend(range(5))
-        return firn.run(kafka, topic, **how)
+        return firn.run(kafka, topic, "--threads", 1, **how)
 
     return more
 
