@@ -26,7 +26,7 @@ enum status footer_locate(struct view tail, uint64_t file_bytes, uint64_t *offse
     if (view_is(view_after(tail, sizeof stated), "PARE"))
         return fail(err, STATUS_FATAL, "it is encrypted, which Firn does not read");
     if (!view_is(view_after(tail, sizeof stated), PARQUET_MAGIC))
-        return fail(err, STATUS_FATAL, "it is cut short, or is no Parquet file");
+        return fail(err, STATUS_FATAL, "the file is cut short, or is not Parquet");
     memcpy(&stated, tail.data, sizeof stated);
     if ((uint64_t)stated + MAGIC_LEN + FOOTER_TAIL_BYTES > file_bytes)
         return fail(err, STATUS_FATAL, "its footer is corrupt");

@@ -207,8 +207,10 @@ static enum status check_unmatched(const struct guard *guard,
               "overwriting %s would remove %" PRId64
               " row%s whose events the replay has not read; they may be in %s",
               buf_string(&span), unmatched, plural(unmatched), guard->blind_spot);
-    error_hint(err, "let it read those files, or use the strategy merge, which keeps such rows; "
-                    "--allow-unmatched removes them all the same");
+    error_hint(
+        err,
+        "widen --path or repair those files, or use the strategy merge, which keeps such rows; "
+        "--allow-unmatched removes them all the same");
     buf_release(&span);
     return STATUS_SETUP;
 }

@@ -26,8 +26,9 @@ enum status delta_try_columns(struct lake *lake, const struct field *columns, bo
     bool is_mapped = table->layout.is_mapped;
     int64_t last_id = member_number(lake->properties, PROPERTY_LAST_COLUMN_ID, -1);
     if (is_mapped && last_id < 0)
-        return fail(err, STATUS_FATAL,
-                    "it maps its columns, but lacks '" PROPERTY_LAST_COLUMN_ID "'");
+        return fail(
+            err, STATUS_FATAL,
+            "the table uses column mapping, but lacks the property '" PROPERTY_LAST_COLUMN_ID "'");
     /* An id that is given twice would make readers mix two columns up. */
     int64_t highest = highest_id(lake->columns);
     last_id = MAX(last_id, highest);

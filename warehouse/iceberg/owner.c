@@ -178,7 +178,7 @@ static enum status move(struct iceberg *table, const struct census *census, stru
     enum status status = lake_update(lake, attempt_move, location, err);
     json_decref(location);
     if (status == STATUS_OK && !location_has_moved(lake->store, table->metadata))
-        status = fail(err, STATUS_SETUP, "it has stayed there");
+        status = fail(err, STATUS_SETUP, "the catalog did not change the table's location");
     if (status != STATUS_OK) {
         error_prefix(err, "its folder '%s' holds another table, and it cannot be moved",
                      lake->store->uri);

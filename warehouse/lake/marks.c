@@ -176,7 +176,8 @@ enum status offsets_advance(const struct lake *lake, const struct commit *commit
     if (commit->resets)
         json_object_del(marks, MARK_ROLLED_BACK);
     else if (commit->advance_count && offsets_rolled_back(lake))
-        return fail(err, STATUS_CONFLICT, "it was rolled back, so its offsets do not fit its rows");
+        return fail(err, STATUS_CONFLICT,
+                    "the table was rolled back, so its stored offsets no longer match its rows");
     if (commit->topic_count)
         update_topics(lake->marks, commit, marks);
     enum status status = STATUS_OK;
