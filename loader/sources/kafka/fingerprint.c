@@ -38,8 +38,8 @@ static bool means_no_message(rd_kafka_resp_err_t code)
 }
 
 /* Reads the first message at or after `start`. `*out` is empty if there is none. */
-static enum status sample(struct consumer *sampler, struct position start,
-                          struct fingerprint *out, struct error *err)
+static enum status sample(struct consumer *sampler, struct position start, struct fingerprint *out,
+                          struct error *err)
 {
     rd_kafka_t *kafka = sampler->client.kafka;
     rd_kafka_topic_partition_list_t *list = partition_list(&start, 1);

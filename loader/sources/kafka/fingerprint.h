@@ -16,8 +16,7 @@ MUST_CHECK enum status sampler_open(struct consumer *sampler, const struct kafka
 /* STATUS_FATAL if the topic has another message at that place, or ends before it. A message that
  * retention or compaction has removed proves nothing, and passes. So does an empty fingerprint. */
 MUST_CHECK enum status fingerprint_check(struct consumer *sampler, const char *topic,
-                                         struct fingerprint fingerprint,
-                                         struct error *err);
+                                         struct fingerprint fingerprint, struct error *err);
 /* Takes the fingerprint of a message near one of the topic's `positions`. Leaves `*out` alone if
  * there is none, or if they are all 0, since nothing can be skipped from there. */
 MUST_CHECK enum status fingerprint_take(struct consumer *sampler, const char *topic,
