@@ -42,7 +42,7 @@ static void announce(const struct policy_result *result)
 
 static void complain(struct error *err)
 {
-    error_prefix(err, "the table's maintenance failed, and is postponed");
+    error_prefix(err, "the upkeep of the table failed, and is postponed");
     if (!must_stop())
         log_failure(LOG_WARNING, err);
 }
