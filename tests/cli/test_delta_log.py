@@ -11,7 +11,7 @@ import pytest
 from support import delta
 from support.delta import DELTA, with_properties
 from support.events import enriched
-from support.ticks import QUICK, await_rows, loaded, ticks
+from support.ticks import QUICK, loaded, ticks
 
 pytestmark = pytest.mark.usefixtures("tick_schema")
 
@@ -158,7 +158,7 @@ def test_an_idle_stream_follows_a_log_that_was_cleaned_up(firn, kafka):
     topic = kafka.create_topic()
     kafka.produce(topic, ticks(1))
     loader = firn.start_run(kafka, topic, *DELTA, settings=QUICK | EVERY_SECOND)
-    await_rows(loader, firn.table, 1)
+    loader.wait_for_log("committed 1 rows")  # The table shows the row before the commit is over.
     loader.send_signal(signal.SIGSTOP)
     load(firn, 1, 2, 3, 4)
     age_log(firn, 31, before_version=99)
@@ -166,7 +166,8 @@ def test_an_idle_stream_follows_a_log_that_was_cleaned_up(firn, kafka):
     assert delta.versions(firn.table)[0] > 4
     loader.send_signal(signal.SIGCONT)
     kafka.produce(topic, ticks(7, 8))
-    loader.wait_until(lambda: loaded(firn) == [*range(8)], every=0.3)
+    loader.wait_until(lambda: loader.stderr.count("committed 1 rows") == 2)
+    assert loaded(firn) == [*range(8)]
 
     loader.send_signal(signal.SIGSTOP)
     shutil.rmtree(firn.table)
