@@ -100,6 +100,7 @@ def test_sigterm_ends_a_load_that_is_a_containers_first_process(firn):
     parent = load.process.pid
     child = Path(f"/proc/{parent}/task/{parent}/children").read_text().strip()
     os.kill(int(child), signal.SIGTERM)
+    load.process.stdin.close()  # ThreadSanitizer holds a signal back until the read returns.
     assert load.process.wait(PATIENCE) == 128 + signal.SIGTERM
 
 
