@@ -38,12 +38,12 @@ def bench_wide(work: Workload, rounds: int) -> None:
 
 def load_tenfold(work: Workload) -> Cost:
     table = work.scratch / "loaded"
-    links = work.scratch / "tenfold"
-    links.mkdir(exist_ok=True)
+    copies = work.scratch / "tenfold"  # Not links, since a load reads each file only once.
+    copies.mkdir(exist_ok=True)
     for number in range(10):
-        if not (link := links / f"{number}.tsv").exists():
-            link.symlink_to(work.events)
-    tenfold = replace(work, count=work.count * 10, events=links)
+        if not (copy := copies / f"{number}.tsv").exists():
+            shutil.copyfile(work.events, copy)
+    tenfold = replace(work, count=work.count * 10, events=copies)
     return fill_table(tenfold, table, tenfold.load_command(table, 2))
 
 
