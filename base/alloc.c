@@ -1,6 +1,5 @@
 #include "base/alloc.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -33,12 +32,17 @@ char *xstrdup(const char *text)
     return xcheck(strdup(text));
 }
 
-char *xasprintf(const char *format, ...)
+char *xvasprintf(const char *format, va_list args)
 {
     char *text;
+    return xcheck(vasprintf(&text, format, args) < 0 ? NULL : text);
+}
+
+char *xasprintf(const char *format, ...)
+{
     va_list args;
     va_start(args, format);
-    int written = vasprintf(&text, format, args);
+    char *text = xvasprintf(format, args);
     va_end(args);
-    return xcheck(written < 0 ? NULL : text);
+    return text;
 }

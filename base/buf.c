@@ -18,6 +18,16 @@ void buf_release(struct buf *buf)
     *buf = BUF_INIT;
 }
 
+void buf_recycle(struct buf *buf)
+{
+    size_t room = buf->len + buf->len / 8 + 1;
+    if (room < buf->capacity) {
+        buf->data = xrealloc(buf->data, room, 1);
+        buf->capacity = room;
+    }
+    buf->len = 0;
+}
+
 void buf_printf(struct buf *buf, const char *format, ...)
 {
     va_list args;

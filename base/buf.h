@@ -14,6 +14,8 @@ struct buf {
 void buf_grow(struct buf *buf, size_t extra);
 /* Frees the bytes and leaves an empty buffer. */
 void buf_release(struct buf *buf);
+/* Empties the buffer for another use of about the same size, and frees any room beyond that. */
+void buf_recycle(struct buf *buf);
 void buf_printf(struct buf *buf, const char *format, ...) PRINTF_LIKE(2);
 /* Returns the bytes as a NUL-terminated string, valid until the buffer next changes. */
 const char *buf_string(struct buf *buf);

@@ -104,7 +104,8 @@ static int64_t take_fraction(struct view *text)
     if (text->len < 2 || text->data[0] != '.' || !is_digit(text->data[1]))
         return 0;
     int64_t value;
-    size_t count = leading_digits(view_head(view_after(*text, 1), ARRAY_LEN(places) - 1), &value);
+    size_t count =
+        few_leading_digits(view_head(view_after(*text, 1), ARRAY_LEN(places) - 1), &value);
     for (*text = view_after(*text, 1 + count); text->len && is_digit(text->data[0]);)
         *text = view_after(*text, 1);
     return value * places[count];
@@ -158,7 +159,7 @@ static COLD bool parse_nanoseconds(struct view text, int64_t *micros)
     return true;
 }
 
-bool parse_timestamp(struct view text, enum time_syntax syntax, int64_t *micros)
+static bool parse_any_timestamp(struct view text, enum time_syntax syntax, int64_t *micros)
 {
     int64_t days, time, offset;
     if (text.len < DATE_LEN || !read_date(text.data, &days))
@@ -175,6 +176,29 @@ bool parse_timestamp(struct view text, enum time_syntax syntax, int64_t *micros)
         return false;
     *micros += time - offset;
     return *micros >= FIRST_DAY * MICROS_PER_DAY && *micros < (LAST_DAY + 1) * MICROS_PER_DAY;
+}
+
+/* Nearly all times have milliseconds, and are in UTC. */
+bool parse_timestamp(struct view text, enum time_syntax syntax, int64_t *micros)
+{
+    enum { USUAL_LEN = sizeof "2026-01-01 00:00:00.000" - 1 };
+    const char *at = text.data;
+    bool is_usual = text.len == USUAL_LEN
+                        ? syntax >= TIME_ENRICHED && at[DATE_LEN] == ' '
+                        : text.len == USUAL_LEN + 1 && at[DATE_LEN] == 'T' && at[USUAL_LEN] == 'Z';
+    int64_t days;
+    struct pairs time;
+    if (unlikely(!is_usual || !read_date(at, &days) ||
+                 !parse_pairs(at + DATE_LEN + 1, "00:00:00", &time) || time.first > 23 ||
+                 time.second > 59 || time.third > 59))
+        return parse_any_timestamp(text, syntax, micros);
+    const char *fraction = at + USUAL_LEN - strlen(".000");
+    int millis = pair(fraction + 1) * 10 + (fraction[3] - '0');
+    if (unlikely(fraction[0] != '.' || !is_digit(fraction[3]) || millis > 999))
+        return parse_any_timestamp(text, syntax, micros);
+    int seconds = time.first * 3600 + time.second * 60 + time.third;
+    *micros = days * MICROS_PER_DAY + (int64_t)(seconds * 1000 + millis) * 1000;
+    return true;
 }
 
 /* Writes `count` digits and the character after them. */

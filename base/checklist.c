@@ -7,9 +7,7 @@ __attribute__((format(printf, 3, 0))) static struct check_item *
 add_item(struct checklist *list, enum check_outcome outcome, const char *what, va_list arguments)
 {
     struct check_item *item = vec_next(list);
-    *item = (struct check_item){.outcome = outcome};
-    if (vasprintf(&item->what, what, arguments) < 0)
-        xcheck(NULL);
+    *item = (struct check_item){.what = xvasprintf(what, arguments), .outcome = outcome};
     return item;
 }
 

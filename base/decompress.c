@@ -46,6 +46,11 @@ void decompressor_free(struct decompressor *decompressor)
     free(decompressor);
 }
 
+size_t decompressor_held_bytes(const struct decompressor *decompressor)
+{
+    return decompressor->zstd ? ZSTD_sizeof_DCtx(decompressor->zstd) : sizeof *decompressor->gzip;
+}
+
 static enum status step_zstd(struct decompressor *decompressor, struct view *in, struct buf *out,
                              size_t room, struct error *err)
 {

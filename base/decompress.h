@@ -16,6 +16,7 @@ enum compression compression_of(struct view start);
 /* `compression` is not COMPRESSION_NONE. */
 struct decompressor *decompressor_new(enum compression compression);
 void decompressor_free(struct decompressor *decompressor); /* Accepts NULL. */
+size_t decompressor_held_bytes(const struct decompressor *decompressor);
 /* Consumes bytes from the front of `in`, and appends `wanted` decompressed bytes to `out`. It
  * appends fewer only when `in` is used up and no output is pending. */
 MUST_CHECK enum status decompressor_run(struct decompressor *decompressor, struct view *in,

@@ -139,6 +139,12 @@ const struct node *node_get(const struct node *object, const char *key)
     return found;
 }
 
+const struct node *node_get_stated(const struct node *object, const char *key)
+{
+    const struct node *member = node_get(object, key);
+    return node_is(member, NODE_NULL) ? NULL : member;
+}
+
 struct view node_get_string(const struct node *object, const char *key)
 {
     const struct node *member = node_get(object, key);

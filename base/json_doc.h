@@ -58,6 +58,8 @@ const char *node_kind_name(enum node_kind kind);
 /* Returns the last member with this key. Returns NULL if there is none, or if `object` is NULL or
  * is not an object. */
 const struct node *node_get(const struct node *object, const char *key);
+/* As node_get, but a member that is null counts as absent. */
+const struct node *node_get_stated(const struct node *object, const char *key);
 /* That member's value if it is a string, else VIEW_NONE. */
 struct view node_get_string(const struct node *object, const char *key);
 /* The members in the order of their keys' bytes; of repeated keys, only the last. */

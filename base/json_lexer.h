@@ -31,6 +31,16 @@ static inline struct lexer lexer_over(const struct text_index *index, struct vie
     return (struct lexer){.at = part.data, .end = part.data + part.len, .index = index};
 }
 
+/* Moves on to another part of the same text. This is faster than assigning lexer_over's result. */
+static inline void lexer_restart(struct lexer *lexer, struct view part)
+{
+    lexer->at = part.data;
+    lexer->end = part.data + part.len;
+    lexer->depth = 0;
+    lexer->lone_surrogates = 0;
+    lexer->problem = lexer->problem_at = NULL;
+}
+
 /* Reports a syntax error: the next token is not the expected one, or the text has ended. */
 COLD void lex_fail(struct lexer *lexer, const char *problem);
 /* Reports JSON that is well-formed, but that the caller does not accept. */
@@ -62,13 +72,19 @@ static ALWAYS_INLINE bool lex_take(struct lexer *lexer, char token)
     return true;
 }
 
-/* Takes exactly these bytes if they come next. */
-static ALWAYS_INLINE bool lex_take_text(struct lexer *lexer, struct view text)
+/* Takes exactly these bytes if they come next, with no white space before them. */
+static ALWAYS_INLINE bool lex_take_adjacent(struct lexer *lexer, struct view text)
 {
-    if (lex_peek(lexer) != text.data[0] || !view_starts(view_between(lexer->at, lexer->end), text))
+    if ((size_t)(lexer->end - lexer->at) < text.len || memcmp(lexer->at, text.data, text.len) != 0)
         return false;
     lexer->at += text.len;
     return true;
+}
+
+/* The same, after any white space. */
+static ALWAYS_INLINE bool lex_take_text(struct lexer *lexer, struct view text)
+{
+    return lex_peek(lexer) == text.data[0] && lex_take_adjacent(lexer, text);
 }
 
 static inline bool starts_number(char c)
@@ -76,49 +92,33 @@ static inline bool starts_number(char c)
     return is_digit(c) || c == '-';
 }
 
-/* Consumes the next `len` bytes, which look like a number, if JSON allows its start and it ends
- * there. */
-static ALWAYS_INLINE bool lex_take_number(struct lexer *lexer, size_t len)
+/* For a number that has a digit, and a readable byte after that digit. JSON allows no 007. */
+static inline bool has_leading_zero(const char *number)
 {
-    const char *at = lexer->at + len;
-    if (!len || at == lexer->end || (*at != ',' && *at != '}' && *at != ']'))
+    const char *digits = number + (*number == '-');
+    return digits[0] == '0' && is_digit(digits[1]);
+}
+
+/* Fast path: consumes a string if it comes next and has no escapes. */
+static ALWAYS_INLINE bool lex_take_plain_string(struct lexer *lexer, struct view *out)
+{
+    if (unlikely(lexer->at == lexer->end || *lexer->at != '"'))
         return false;
-    const char *digits = lexer->at + (*lexer->at == '-');
-    if (digits[0] == '0' && is_digit(digits[1]))
-        return false;
-    lexer->at = at;
-    return true;
-}
-
-/* Fast path: consumes a number if it is a short unsigned integer, as nearly all numbers are. */
-static ALWAYS_INLINE bool lex_take_digits(struct lexer *lexer, int64_t *out)
-{
-    return lex_take_number(lexer, leading_digits(view_between(lexer->at, lexer->end), out));
-}
-
-/* The same for a short number like -12.5. */
-static ALWAYS_INLINE bool lex_take_double(struct lexer *lexer, double *out)
-{
-    struct view rest = view_between(lexer->at, lexer->end);
-    return lex_take_number(lexer, leading_short_double(rest, out));
-}
-
-/* As lex_string, once lex_peek has found its quote. */
-static ALWAYS_INLINE struct view lex_peeked_string(struct lexer *lexer, struct arena *arena)
-{
     const char *start = lexer->at + 1, *stop = text_index_next_stop(lexer->index, start);
     if (unlikely(stop >= lexer->end || *stop != '"'))
-        return lex_string_slowly(lexer, arena);
+        return false;
     lexer->at = stop + 1;
-    return view_between(start, stop);
+    *out = view_between(start, stop);
+    return true;
 }
 
 /* A string's value: in the text itself, or in `arena` if it has escapes. Without an arena,
  * escapes are checked and left as written. */
 static ALWAYS_INLINE struct view lex_string(struct lexer *lexer, struct arena *arena)
 {
-    return likely(lex_peek(lexer) == '"') ? lex_peeked_string(lexer, arena)
-                                          : lex_string_slowly(lexer, arena);
+    struct view value;
+    lex_peek(lexer);
+    return likely(lex_take_plain_string(lexer, &value)) ? value : lex_string_slowly(lexer, arena);
 }
 
 /* A member's name and its colon. */

@@ -6,6 +6,12 @@
 
 #include <jansson.h>
 
+/* The bytes of a string, which may hold NULs. VIEW_NONE for any other value. */
+static inline struct view json_view(const json_t *string)
+{
+    return (struct view){json_string_value(string), json_string_length(string)};
+}
+
 /* Returns the member's value, or "" if the member is absent or is not a string. */
 static inline const char *member_text(const json_t *object, const char *key)
 {

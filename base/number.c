@@ -16,6 +16,8 @@ static const double exact_powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  
                                       1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
                                       1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
 
+enum { UINT64_DIGITS = 19 }; /* So many always fit. */
+
 static bool take_sign(const char **at, const char *end)
 {
     return *at < end && (**at == '-' || **at == '+') && *(*at)++ == '-';
@@ -151,20 +153,40 @@ bool parse_int64(struct view text, int64_t *out)
     return true;
 }
 
+/* Rounds `digits / power` correctly, for `digits` that a double does not hold exactly. The quotient
+ * has at least 57 bits, and a remainder sets the lowest, which breaks a false tie. */
+static double divide_exactly(uint64_t digits, uint64_t power)
+{
+    uint128 scaled = (uint128)digits << 64, quotient = scaled / power;
+    return (double)(quotient | (quotient * power != scaled)) * 0x1p-64;
+}
+
+/* Appends the digits at `at` to `*value`, which may overflow. Returns their end. */
+static ALWAYS_INLINE const char *append_digits(const char *at, const char *end, uint64_t *value)
+{
+    for (; at < end && is_digit(*at); at++)
+        *value = *value * 10 + (uint64_t)(*at - '0');
+    return at;
+}
+
 size_t leading_short_double(struct view text, double *out)
 {
-    bool negative = view_skip(&text, VIEW("-"));
-    text = view_head(text, EXACT_DIGITS);
-    int64_t whole, fraction = 0;
-    size_t len = leading_digits(text, &whole), places = 0;
-    if (!len)
+    bool negative = text.len && text.data[0] == '-';
+    const char *start = text.data + negative, *end = text.data + text.len;
+    uint64_t digits = 0;
+    const char *at = append_digits(start, end, &digits);
+    size_t len = (size_t)(at - start), places = 0;
+    if (end - at > 1 && *at == '.') {
+        places = (size_t)(append_digits(at + 1, end, &digits) - (at + 1));
+        at += places ? 1 + places : 0;
+    }
+    if (!len || len + places > (places ? UINT64_DIGITS : EXACT_DIGITS))
         return 0;
-    if (len < text.len && text.data[len] == '.')
-        places = leading_digits(view_after(text, len + 1), &fraction);
     double power = exact_powers[places];
-    double value = ((double)whole * power + (double)fraction) / power;
+    double value = likely(digits >> DBL_MANT_DIG == 0) ? (double)(int64_t)digits / power
+                                                       : divide_exactly(digits, (uint64_t)power);
     *out = negative ? -value : value;
-    return negative + len + (places ? 1 + places : 0);
+    return (size_t)(at - text.data);
 }
 
 bool parse_double(struct view text, double *out)

@@ -13,14 +13,13 @@ void output_json(const json_t *value)
 
 void output_line(const char *format, ...)
 {
-    char *text;
     va_list args;
     va_start(args, format);
-    int written = vasprintf(&text, format, args);
+    char *text = xvasprintf(format, args);
     va_end(args);
 
     struct buf line = BUF_INIT;
-    utf8_add_printable(&line, view_of(xcheck(written < 0 ? NULL : text)));
+    utf8_add_printable(&line, view_of(text));
     puts(buf_string(&line));
     buf_release(&line);
     free(text);

@@ -23,6 +23,13 @@ static void on_signal(int number)
     _exit(EXIT_BY_SIGNAL + number); /* Only a container's first process gets here. */
 }
 
+static void on_hangup(int number)
+{
+    (void)number;
+    if (!stop_asked_at)
+        stop_asked_at = clock_monotonic();
+}
+
 static void install_handler(void)
 {
     struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART | SA_NODEFER};
@@ -41,6 +48,30 @@ void catch_stop_signals(void)
     is_graceful = true;
     install_handler();
     signal(SIGPIPE, SIG_IGN);
+    struct sigaction before, action = {.sa_handler = on_hangup, .sa_flags = SA_RESTART};
+    if (sigaction(SIGHUP, NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+        sigaction(SIGHUP, &action, NULL);
+}
+
+static sigset_t only_hangup(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGHUP);
+    return set;
+}
+
+/* A blocked signal stays pending, and interrupts no system call. */
+void outlive_hangups(void)
+{
+    sigset_t set = only_hangup();
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
+}
+
+bool take_hangup(void)
+{
+    sigset_t set = only_hangup();
+    return sigtimedwait(&set, NULL, &(struct timespec){0}) == SIGHUP;
 }
 
 bool is_stopping(void)

@@ -1,5 +1,5 @@
-/* Stopping on SIGTERM and SIGINT. Every long wait goes through this module, so that no command
- * sleeps through a signal. All functions are thread-safe. */
+/* Stopping on SIGTERM, SIGINT and SIGHUP. Every long wait goes through this module, so that no
+ * command sleeps through a signal. All functions are thread-safe. */
 #ifndef BASE_STOP_H
 #define BASE_STOP_H
 #include "base/clock.h"
@@ -7,9 +7,16 @@
 /* Makes these signals end the process even when it is a container's first process, for which the
  * kernel ignores a signal that has no handler. */
 void stop_init(void);
-/* From now on the first signal only asks the command to stop. A second one ends the process. */
+/* From now on the first signal only asks the command to stop. A second one ends the process.
+ * SIGHUP, which a closing terminal may send twice, asks too but never ends the process. Under nohup
+ * it stays ignored. */
 void catch_stop_signals(void);
 bool is_stopping(void);
+
+/* Makes SIGHUP neither end the process nor ask it to stop. Call it before any thread starts. */
+void outlive_hangups(void);
+/* After outlive_hangups: whether a SIGHUP has come since the last call. */
+bool take_hangup(void);
 
 /* Sleeps. Returns false at once if a stop is requested. */
 bool sleep_unless_stopped(int64_t micros);

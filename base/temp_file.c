@@ -1,6 +1,7 @@
 #include "base/temp_file.h"
 
 #include "base/alloc.h"
+#include "base/environment.h"
 #include "base/file.h"
 
 #include <errno.h>
@@ -9,14 +10,14 @@
 
 static const char *folder(void)
 {
-    const char *path = getenv("TMPDIR");
-    return path && *path ? path : "/tmp";
+    const char *path = environment_get("TMPDIR");
+    return path ? path : "/tmp";
 }
 
 static enum status fail_to(const char *verb, struct error *err)
 {
     enum status status = fail_errno(err, "cannot %s a temporary file in '%s'", verb, folder());
-    error_hint(err, "set TMPDIR to a folder with room for twice the compressed input");
+    error_hint(err, "set TMPDIR to a folder that can be written and has enough free space");
     return status;
 }
 

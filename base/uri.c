@@ -91,3 +91,13 @@ void buf_add_percent_decoded(struct buf *out, struct view text)
         buf_add_char(out, (char)c);
     }
 }
+
+bool path_is_plain(struct view path)
+{
+    if (memchr(path.data, '\0', path.len))
+        return false;
+    for (struct view step; view_split(&path, '/', &step);)
+        if (!step.len || view_is(step, ".") || view_is(step, ".."))
+            return false;
+    return true;
+}

@@ -12,4 +12,7 @@ struct view uri_without_fragment(struct view uri);
 void buf_add_resolved_uri(struct buf *out, struct view base, struct view reference);
 /* Undoes escapes such as %20. A "+" stays, unlike in a query. */
 void buf_add_percent_decoded(struct buf *out, struct view text);
+/* Whether a relative path has no NUL, and no step that is empty, "." or "..". Such a path stays
+ * within its folder, and is the only spelling of its file. */
+bool path_is_plain(struct view path);
 #endif

@@ -1,4 +1,4 @@
 #ifndef BASE_VERSION_H
 #define BASE_VERSION_H
-#define FIRN_VERSION "0.3.0"
+#define FIRN_VERSION "0.4.0"
 #endif

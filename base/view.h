@@ -4,6 +4,7 @@
 #include "base/compiler.h"
 
 #include <string.h>
+#include <strings.h>
 
 struct view {
     const char *data;
@@ -44,6 +45,11 @@ static inline bool view_starts(struct view view, struct view prefix)
     return view.len >= prefix.len && (!prefix.len || !memcmp(view.data, prefix.data, prefix.len));
 }
 
+static inline bool view_ends(struct view view, struct view suffix)
+{
+    return view.len >= suffix.len && view_starts(view_after(view, view.len - suffix.len), suffix);
+}
+
 static inline bool view_equal(struct view a, struct view b)
 {
     return a.len == b.len && view_starts(a, b);
@@ -71,6 +77,12 @@ static ALWAYS_INLINE bool view_equal_inline(struct view a, struct view b)
 static inline bool view_is(struct view view, const char *text)
 {
     return view_equal(view, view_of(text));
+}
+
+/* As view_is, but ignores the case of ASCII letters. */
+static inline bool view_is_word(struct view view, const char *word)
+{
+    return view.len == strlen(word) && !strncasecmp(view.data, word, view.len);
 }
 
 /* Drops `prefix` from the front if it is there. */

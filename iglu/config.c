@@ -26,12 +26,6 @@ static bool reject(struct reader *reader, const struct node *node, const char *p
     return false;
 }
 
-static const struct node *optional(const struct node *object, const char *key)
-{
-    const struct node *member = node_get(object, key);
-    return node_is(member, NODE_NULL) ? NULL : member;
-}
-
 /* Leaves `*out` alone if there is no node. */
 static bool read_count(const struct node *node, int64_t *out)
 {
@@ -40,7 +34,8 @@ static bool read_count(const struct node *node, int64_t *out)
 
 static bool read_limits(struct reader *reader, const struct node *data, struct cache_limits *limits)
 {
-    const struct node *size = optional(data, "cacheSize"), *ttl = optional(data, "cacheTtl");
+    const struct node *size = node_get_stated(data, "cacheSize"),
+                      *ttl = node_get_stated(data, "cacheTtl");
     int64_t capacity = (int64_t)limits->capacity;
     int64_t seconds = limits->time_to_live / MICROS_PER_SECOND;
     if (!read_count(size, &capacity))
@@ -71,8 +66,9 @@ static bool read_prefixes(struct reader *reader, const struct node *list, struct
 static bool read_repository(struct reader *reader, const struct node *node, struct repository *out)
 {
     const struct node *http = node_get(node_get(node, "connection"), "http");
-    const struct node *apikey = optional(http, "apikey"), *priority = optional(node, "priority");
-    const struct node *prefixes = optional(node, "vendorPrefixes");
+    const struct node *apikey = node_get_stated(http, "apikey"),
+                      *priority = node_get_stated(node, "priority");
+    const struct node *prefixes = node_get_stated(node, "vendorPrefixes");
     struct view uri = node_get_string(http, "uri");
     if (!uri.len)
         return reject(reader, node, "a repository needs 'connection.http.uri'");

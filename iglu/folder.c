@@ -10,8 +10,7 @@
 
 static struct view without_json_suffix(struct view name)
 {
-    struct view stem = view_head(name, name.len - MIN(name.len, strlen(".json")));
-    return view_is(view_after(name, stem.len), ".json") ? stem : name;
+    return view_ends(name, VIEW(".json")) ? view_head(name, name.len - strlen(".json")) : name;
 }
 
 enum likeness file_likeness(struct view name)

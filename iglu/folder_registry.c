@@ -27,7 +27,7 @@ struct folder {
     /* If set, the registry has only this file as a schema, under `file_key`. */
     char *file;
     struct schema_key file_key;
-    pthread_mutex_t lock; /* Over the rest. */
+    pthread_mutex_t lock; /* Guards the rest. */
     struct arena paths;
     VEC(struct indexed) index;
     struct map paths_by_id;
@@ -105,8 +105,7 @@ static enum status find_in_index(struct folder *folder, const struct schema_key 
     enum status status = refresh(folder, err);
     const struct indexed *best = NULL;
     VEC_EACH (entry, &folder->index)
-        if (!version_compare(entry->key.version, key->version) &&
-            keys_are_siblings(&entry->key, key) && (!best || entry->by_path > best->by_path))
+        if (keys_are_equal(&entry->key, key) && (!best || entry->by_path > best->by_path))
             best = entry;
     path->len = 0;
     buf_add_string(path, best ? best->path : "");
@@ -119,8 +118,7 @@ static enum status find_file(struct folder *folder, const struct schema_key *key
                              struct error *err)
 {
     if (folder->file) {
-        if (keys_are_siblings(key, &folder->file_key) &&
-            !version_compare(key->version, folder->file_key.version))
+        if (keys_are_equal(key, &folder->file_key))
             buf_add_string(path, folder->file);
         return STATUS_OK;
     }

@@ -26,7 +26,7 @@ static enum status fail_for_http_code(long code, struct error *err)
     return http_code_is_transient(code) ? STATUS_RETRY : STATUS_SETUP;
 }
 
-/* `last` is a version, or a model. */
+/* `last` is the last step of the path: a version, or a model. Releases `last`. */
 static enum status get(struct server *server, const struct schema_key *key, struct buf *last,
                        struct http_response *response, struct error *err)
 {

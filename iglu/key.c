@@ -78,6 +78,11 @@ bool keys_are_siblings(const struct schema_key *a, const struct schema_key *b)
            !strcmp(a->format, b->format);
 }
 
+bool keys_are_equal(const struct schema_key *a, const struct schema_key *b)
+{
+    return !version_compare(a->version, b->version) && keys_are_siblings(a, b);
+}
+
 struct schema_key key_sibling(const struct schema_key *key, struct version version)
 {
     struct schema_key sibling = *key;

@@ -30,6 +30,7 @@ struct criterion {
 MUST_CHECK bool version_parse(struct view text, struct version *out);
 int version_compare(struct version a, struct version b);
 MUST_CHECK bool key_parse(struct view uri, struct schema_key *out);
+bool keys_are_equal(const struct schema_key *a, const struct schema_key *b);
 /* Siblings differ in their version at most. */
 bool keys_are_siblings(const struct schema_key *a, const struct schema_key *b);
 struct schema_key key_sibling(const struct schema_key *key, struct version version);

@@ -413,7 +413,8 @@ static enum status find_versions(struct request request, struct arena *arena,
         return answer.status;
     }
     add_listed(found, answer.body);
-    if (answer.found && versions_have(found, key->version)) /* Or the listing is out of date. */
+    /* A listing that lacks the version in question is out of date. */
+    if (answer.found && versions_have(found, key->version))
         return STATUS_OK;
     return probe_versions((struct prober){version_exists, &search}, key->version, found, err);
 }

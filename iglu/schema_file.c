@@ -9,8 +9,7 @@
 
 static struct view without_ending(struct view name, struct view ending)
 {
-    bool has_it =
-        name.len > ending.len && view_equal(view_after(name, name.len - ending.len), ending);
+    bool has_it = name.len > ending.len && view_ends(name, ending);
     return has_it ? view_head(name, name.len - ending.len) : name;
 }
 

@@ -10,11 +10,11 @@
 enum { EXIT_USAGE = 2 };
 
 static const struct command *const commands[] = {
-    &load_command,     &run_command,      &replay_command,   &intervals_command, &publish_command,
-    &infer_command,    &lint_command,     &columns_command,  &describe_command,  &history_command,
-    &scan_command,     &view_command,     &optimize_command, &vacuum_command,    &analyze_command,
-    &rollback_command, &delete_command,   &erase_command,    &failed_command,    &repair_command,
-    &offsets_command,  &settings_command, &check_command,    &health_command,
+    &load_command,    &run_command,      &replay_command,   &intervals_command, &publish_command,
+    &infer_command,   &lint_command,     &columns_command,  &status_command,    &describe_command,
+    &history_command, &scan_command,     &view_command,     &optimize_command,  &vacuum_command,
+    &analyze_command, &rollback_command, &delete_command,   &erase_command,     &failed_command,
+    &repair_command,  &offsets_command,  &settings_command, &check_command,     &health_command,
 };
 
 static void print_overview(FILE *to)

@@ -58,9 +58,26 @@ struct field {
     bool is_unstored; /* Data files lack the field, as for a Delta partition column. */
 };
 
+/* The numeric types that a schema can give. TYPE_FLOAT is not one of them. */
+static inline bool type_is_number(enum type type)
+{
+    return type == TYPE_INT32 || type == TYPE_INT64 || type == TYPE_DECIMAL || type == TYPE_DOUBLE;
+}
+
+static inline bool type_is_timestamp(enum type type)
+{
+    return type == TYPE_TIMESTAMP || type == TYPE_LOCAL_TIMESTAMP;
+}
+
 static inline bool field_is_leaf(const struct field *field)
 {
     return field->type != TYPE_STRUCT && field->type != TYPE_LIST && field->type != TYPE_MAP;
+}
+
+/* The element of a list; any other field itself. */
+static inline const struct field *field_without_list(const struct field *field)
+{
+    return field->type == TYPE_LIST ? field->children[0] : field;
 }
 
 static inline const char *field_stored_name(const struct field *field)

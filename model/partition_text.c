@@ -3,8 +3,6 @@
 
 #include "base/number.h"
 
-#include <strings.h>
-
 #define TYPES_TIMESTAMP (1u << TYPE_TIMESTAMP | 1u << TYPE_LOCAL_TIMESTAMP)
 #define TYPES_CALENDAR (TYPES_TIMESTAMP | 1u << TYPE_DATE)
 #define TYPES_CUTTABLE                                                                             \
@@ -38,8 +36,7 @@ bool transform_parse(struct view name, enum transform *out)
     if (name.len && (name.data[name.len - 1] | ' ') == 's')
         name.len--;
     for (size_t i = 0; i < ARRAY_LEN(transforms); i++) {
-        const char *known = transforms[i].name;
-        if (name.len == strlen(known) && !strncasecmp(name.data, known, name.len)) {
+        if (view_is_word(name, transforms[i].name)) {
             *out = (enum transform)i;
             return true;
         }

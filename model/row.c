@@ -42,7 +42,7 @@ static void add_as_text(struct buf *out, enum type type, const struct cell *cell
         buf_add_date(out, cell->integer);
     } else if (type == TYPE_TIME) {
         buf_add_time(out, cell->integer);
-    } else if (type == TYPE_TIMESTAMP || type == TYPE_LOCAL_TIMESTAMP) {
+    } else if (type_is_timestamp(type)) {
         buf_add_timestamp(out, cell->integer);
         out->len -= type == TYPE_LOCAL_TIMESTAMP; /* It has no Z. */
     } else if (type == TYPE_UUID && cell->size == UUID_BYTES) {

@@ -26,6 +26,9 @@ struct cell {
         double real;           /* Floats and doubles. */
         const int128 *decimal; /* Unscaled. */
         const char *bytes;     /* The other leaves. */
+        /* Of a struct, or 0. Among the rows that one writer gets, structs with the same identity
+         * have the same handle and contents, so the writer need not encode each of them. */
+        uint64_t identity;
     };
 };
 

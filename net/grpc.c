@@ -9,7 +9,7 @@
 
 enum { MAX_TIMEOUT_MILLIS = 99999999 }; /* The header allows eight digits. */
 
-/* It lasts until the channel has moved on to another, and its last call is freed. */
+/* Shared by the channel, while this is its current connection, and by each call that is on it. */
 struct connection {
     struct http2 http2;
     size_t users;

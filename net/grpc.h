@@ -18,18 +18,18 @@ struct grpc_timeouts {
 /* `url` is https://HOST[:PORT], or http:// for no TLS and no proxy. The channel connects when a
  * call needs it, and again whenever the server has closed the connection or has no room on it. */
 struct grpc_channel *grpc_channel_new(const char *url, struct grpc_timeouts timeouts);
-void grpc_channel_free(struct grpc_channel *channel); /* Once it has no calls. Accepts NULL. */
+void grpc_channel_free(struct grpc_channel *channel); /* Free its calls first. Accepts NULL. */
 
 struct grpc_header {
     const char *name, *value; /* Left out if the value is NULL. */
 };
 
-/* Deadlines are on the monotonic clock. This one ends the whole call. A failure to connect is
+/* Deadlines are on the monotonic clock. `deadline` ends the whole call. A failure to connect is
  * reported by grpc_await. */
 struct grpc_call *grpc_call_new(struct grpc_channel *channel, const char *method,
                                 const struct grpc_header *headers, size_t header_count,
                                 int64_t deadline);
-void grpc_call_free(struct grpc_call *call); /* Cancels it. Accepts NULL. */
+void grpc_call_free(struct grpc_call *call); /* Cancels the call. Accepts NULL. */
 
 /* Queues a message, starts to send it, and leaves `message` empty. */
 void grpc_send(struct grpc_call *call, struct buf *message, bool is_last);

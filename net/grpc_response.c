@@ -1,11 +1,11 @@
 #include "net/grpc_response.h"
 
-#include "base/alloc.h"
 #include "base/base64.h"
 #include "base/number.h"
+#include "base/uri.h"
 
-#include <curl/curl.h>
 #include <stdarg.h>
+#include <stdio.h>
 
 enum { HTTP_OK = 200, MAX_UNREAD_BYTES = 2 * GRPC_MAX_REPLY_BYTES };
 
@@ -32,12 +32,10 @@ void grpc_response_fail(struct grpc_response *response, enum grpc_code code, con
 
 static void set_message(struct grpc_reply *ending, struct view escaped)
 {
-    escaped = view_head(escaped, 3 * sizeof ending->message);
-    /* libcurl takes a length of 0 to mean that the text ends in a NUL. */
-    char *text =
-        xcheck(curl_easy_unescape(NULL, escaped.len ? escaped.data : "", (int)escaped.len, NULL));
-    snprintf(ending->message, sizeof ending->message, "%s", text);
-    curl_free(text);
+    struct buf text = BUF_INIT;
+    buf_add_percent_decoded(&text, view_head(escaped, 3 * sizeof ending->message));
+    snprintf(ending->message, sizeof ending->message, "%s", buf_string(&text));
+    buf_release(&text);
 }
 
 void grpc_response_add_header(struct grpc_response *response, struct view name, struct view value)

@@ -5,6 +5,7 @@
 #include "base/vec.h"
 #include "base/version.h"
 #include "net/transport.h"
+#include "net/trust_store.h"
 
 #include <ctype.h>
 #include <stdatomic.h>
@@ -188,6 +189,8 @@ static enum status exchange(CURL *curl, const char *url, struct transfer *transf
     long millis_left = (transfer->deadline - clock_monotonic()) / MICROS_PER_MILLI;
 
     transport_prepare(&transfer->transport, curl, url);
+    if (!strncasecmp(url, "https://", 8))
+        trust_store_lend(curl, transport_certificates());
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "firn/" FIRN_VERSION);
     curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, request->verbatim ? NULL : "");

@@ -29,6 +29,13 @@ static int check_stop(void *context, curl_off_t to_receive, curl_off_t received,
     return stop_abandons_request(transport->began_at, transport->last_heard_at);
 }
 
+/* The curl program reads these variables, but the library does not. */
+const char *transport_certificates(void)
+{
+    const char *file = environment_get("CURL_CA_BUNDLE");
+    return file ? file : environment_get("SSL_CERT_FILE");
+}
+
 void transport_prepare(struct transport *transport, CURL *curl, const char *url)
 {
     int64_t now = clock_monotonic();
@@ -41,10 +48,11 @@ void transport_prepare(struct transport *transport, CURL *curl, const char *url)
     curl_easy_setopt(curl, CURLOPT_XFERINFODATA, transport);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
 
-    /* The curl program reads these variables, but the library does not. */
-    const char *certificates = environment_get("CURL_CA_BUNDLE");
-    if (certificates || (certificates = environment_get("SSL_CERT_FILE")))
+    const char *certificates = transport_certificates();
+    if (certificates) {
         curl_easy_setopt(curl, CURLOPT_CAINFO, certificates);
+        curl_easy_setopt(curl, CURLOPT_PROXY_CAINFO, certificates);
+    }
 }
 
 enum status transport_fail(const struct transport *transport, CURLcode result, struct error *err)

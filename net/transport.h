@@ -16,6 +16,8 @@ struct transport {
 };
 
 CURL *transport_handle_new(void); /* Never returns NULL. */
+/* The file of certificates that the user has named, or NULL. */
+const char *transport_certificates(void);
 /* Sets the options that every connection shares. */
 void transport_prepare(struct transport *transport, CURL *curl, const char *url);
 /* Describes a failure of libcurl, and classes it as STATUS_RETRY or STATUS_SETUP. */

@@ -34,8 +34,7 @@ static void on_start(void *context, const char *name, const char **attributes)
     struct node *node = add_child(builder, name);
     for (; *attributes; attributes += 2) {
         const char *key = arena_printf(builder->arena, "%.100s@%s", name, attributes[0]);
-        add_child(builder, key)->text =
-            view_of(arena_string(builder->arena, view_of(attributes[1])));
+        add_child(builder, key)->text = arena_view(builder->arena, view_of(attributes[1]));
     }
     builder->open = arena_new(builder->arena, struct open_element, 1);
     *builder->open = (struct open_element){.node = node, .parent = parent};
@@ -52,7 +51,7 @@ static void on_end(void *context, const char *name)
     (void)name;
     struct builder *builder = context;
     if (!builder->open->last_child)
-        builder->open->node->text = view_of(arena_string(builder->arena, buf_view(&builder->text)));
+        builder->open->node->text = arena_view(builder->arena, buf_view(&builder->text));
     builder->open = builder->open->parent;
 }
 

@@ -19,6 +19,8 @@ struct local_store {
     const char *root; /* Absolute; within `uri`. */
 };
 
+enum { EARLY_WRITE_BYTES = 256 * 1024 };
+
 struct local_upload {
     struct upload upload;
     const struct local_store *local;
@@ -152,7 +154,12 @@ static enum status local_replace(struct store *store, const char *key, struct vi
 static enum status upload_write(struct upload *upload, struct view bytes, struct error *err)
 {
     struct local_upload *file = (struct local_upload *)upload;
-    return write_file(file->fd, file->path, bytes, err);
+    enum status status = write_file(file->fd, file->path, bytes, err);
+    /* The disk starts on these bytes now, so the final fsync has little left to wait for. That
+     * fsync reports any failure. */
+    if (status == STATUS_OK && bytes.len >= EARLY_WRITE_BYTES)
+        sync_file_range(file->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    return status;
 }
 
 static void upload_free(struct local_upload *file, bool keep)
@@ -358,7 +365,8 @@ static enum status resolve(const char *path, struct buf *out, struct error *err)
     return status;
 }
 
-enum status local_store_open(const char *path, struct store **out, struct error *err)
+static enum status open_location(const char *where, const struct store_options *options,
+                                 struct store **out, struct error *err)
 {
     static const struct store_ops ops = {
         .create = local_create,
@@ -373,6 +381,8 @@ enum status local_store_open(const char *path, struct store **out, struct error 
         .check_write = local_check_write,
         .close = local_close,
     };
+    (void)options;
+    const char *path = uri_local_path(where);
     struct buf root = BUF_INIT;
     struct stat about;
     enum status status = resolve(path, &root, err);
@@ -392,13 +402,6 @@ static bool takes_location(const char *where)
 {
     const char *path = uri_local_path(where);
     return path && *path;
-}
-
-static enum status open_location(const char *where, const struct store_options *options,
-                                 struct store **out, struct error *err)
-{
-    (void)options;
-    return local_store_open(uri_local_path(where), out, err);
 }
 
 const struct store_driver local_driver = {takes_location, open_location};

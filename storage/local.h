@@ -3,6 +3,5 @@
 #define STORAGE_LOCAL_H
 #include "storage/store.h"
 
-MUST_CHECK enum status local_store_open(const char *path, struct store **out, struct error *err);
 extern const struct store_driver local_driver;
 #endif

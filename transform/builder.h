@@ -82,7 +82,7 @@ static ALWAYS_INLINE bool builder_add_parsed(struct builder *builder, uint32_t h
     if (type == TYPE_INT64 || type == TYPE_INT32)
         fits = parse_int64(text, &value.integer) &&
                (type == TYPE_INT64 || value.integer == (int32_t)value.integer);
-    else if (type == TYPE_TIMESTAMP || type == TYPE_LOCAL_TIMESTAMP)
+    else if (type_is_timestamp(type))
         fits = parse_timestamp(text, syntax, &value.integer);
     else if (type_is_real(type))
         fits = parse_double(text, &value.real) &&

@@ -94,7 +94,7 @@ static enum status search_registries(struct search *search, struct error *err)
 {
     char *column = arena_string(&search->scratch, search->clues.column);
     for (char *hyphen = column; (hyphen = strchr(hyphen, '-'));)
-        *hyphen = '_'; /* Not every analytics SDK does that. */
+        *hyphen = '_'; /* Some analytics SDKs leave hyphens in the name. */
     struct column_name name;
     if (strlen(column) != search->clues.column.len || !column_name_parse(column, &name))
         return STATUS_OK;

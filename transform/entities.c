@@ -17,7 +17,8 @@ struct reading {
     struct lexer lexer;
     bool validating;
     bool invalid;        /* The latest data that failed fitted its column, but was not valid. */
-    const char *refusal; /* Or what is wrong with a key of it that no field takes. */
+    const char *refusal; /* Or why an undeclared key of that data fails the event. */
+    size_t data_count;   /* Counts the entities that are read, skipped ones too. */
     bool scattered;      /* One column has several lists. */
 };
 
@@ -48,11 +49,12 @@ static void find_members(struct lexer *lexer, struct arena *scratch, struct desc
         lex_reject(lexer, "an object lacks 'schema' or 'data'");
 }
 
-static ALWAYS_INLINE struct described open_described(struct reading *reading)
+/* As open_described, for JSON that is not compact or has its members in another order. */
+static struct described open_spaced(struct reading *reading)
 {
     struct lexer *lexer = &reading->lexer;
     struct described described = {0};
-    if (likely(reading->pass == PASS_QUICK)) {
+    if (reading->pass == PASS_QUICK) {
         const char *start = lexer->at;
         if (lex_take(lexer, '{') && lex_take_text(lexer, VIEW("\"schema\":"))) {
             struct view uri = lex_string(lexer, &reading->builder->scratch);
@@ -65,6 +67,21 @@ static ALWAYS_INLINE struct described open_described(struct reading *reading)
     }
     find_members(lexer, &reading->builder->scratch, &described);
     return described;
+}
+
+static ALWAYS_INLINE struct described open_described(struct reading *reading)
+{
+    struct lexer *lexer = &reading->lexer;
+    struct lexer near = *lexer;
+    struct view uri;
+    if (likely(reading->pass == PASS_QUICK && lex_take_adjacent(&near, VIEW("{\"schema\":")) &&
+               lex_take_plain_string(&near, &uri) &&
+               lex_take_adjacent(&near, VIEW(",\"data\":")))) {
+        lexer->at = near.at;
+        lexer->depth++;
+        return (struct described){.uri = uri};
+    }
+    return open_spaced(reading);
 }
 
 static ALWAYS_INLINE void close_described(struct lexer *lexer, struct described described)
@@ -144,9 +161,50 @@ static bool settle_drops(struct reading *reading, const struct known_schema *sch
     return !reading->refusal;
 }
 
+static void add_cached_cells(struct cells *cells, const struct cached_entity *cached)
+{
+    vec_reserve(cells, cached->cell_count);
+    memcpy(cells->items + cells->count, cached->cells, cached->cell_count * sizeof(struct cell));
+    cells->count += cached->cell_count;
+}
+
+static bool take_cached(struct reading *reading, struct known_schema *schema,
+                        struct cached_entity *cached)
+{
+    if (reading->validating && !cached->is_valid) {
+        cached->is_valid = is_valid(reading, schema->plan, &reading->lexer);
+        if (!cached->is_valid)
+            return false;
+    }
+    add_cached_cells(&reading->builder->cells, cached);
+    reading->entities->caster.drops = cached->drops;
+    reading->lexer.at += cached->text.len;
+    if (!schema->plan->on_trial && !schema->plan->holds_nothing)
+        vec_push(&reading->entities->recalled, (struct known_entity){schema, cached});
+    return true;
+}
+
+static ALWAYS_INLINE bool cast_and_validate(struct reading *reading, struct known_schema *schema,
+                                            enum role role, const struct lexer *data)
+{
+    struct entities *entities = reading->entities;
+    struct caster *caster = &entities->caster;
+    if (role == ROLE_ENTITY && reading->pass == PASS_QUICK && !entities->bypasses_cache &&
+        cache_is_worth_asking(&schema->cache_debt)) {
+        struct cached_entity *cached = entity_cache_find(&entities->cache, schema, caster, data);
+        if (cached)
+            return take_cached(reading, schema, cached);
+    }
+    size_t first_cell = reading->builder->cells.count;
+    if (unlikely(!cast_data(caster, &reading->lexer, schema->plan->cast)))
+        return cast_leniently(reading, schema->plan, data, first_cell);
+    return !reading->validating || is_valid(reading, schema->plan, data);
+}
+
 /* Casts the data by one plan. If the data does not fit or is not valid, the row is left as it
  * was. */
-static bool try_plan(struct reading *reading, struct known_schema *schema, enum role role)
+static ALWAYS_INLINE bool try_plan(struct reading *reading, struct known_schema *schema,
+                                   enum role role)
 {
     struct entities *entities = reading->entities;
     struct caster *caster = &entities->caster;
@@ -167,10 +225,7 @@ static bool try_plan(struct reading *reading, struct known_schema *schema, enum 
     caster->drops = (struct drops){0};
     reading->invalid = false;
     reading->refusal = NULL;
-    size_t first_cell = cells->count;
-    bool fits = likely(cast_data(caster, &reading->lexer, plan->cast))
-                    ? !reading->validating || is_valid(reading, plan, &before)
-                    : cast_leniently(reading, plan, &before, first_cell);
+    bool fits = cast_and_validate(reading, schema, role, &before);
     if (unlikely(!fits || (caster->drops.count && !settle_drops(reading, schema, role, &before)))) {
         reading->lexer = before;
         cells->count = cell_count;
@@ -255,7 +310,23 @@ static enum status check_data(struct reading *reading, struct view uri)
     return STATUS_OK;
 }
 
-static enum status read_data(struct reading *reading, struct view uri, enum role role)
+/* Casts the data by the version that supersedes its own, or else by its own. */
+static enum status read_superseded(struct reading *reading, struct view uri,
+                                   struct known_schema *schema, enum role role)
+{
+    struct known_schema *successor;
+    enum status status = plan_cache_find(&reading->entities->plans, schema->plan->successor, role,
+                                         &successor, &reading->failure->cause);
+    if (status == STATUS_OK && successor && try_plan(reading, successor, role))
+        return STATUS_OK;
+    if (status != STATUS_OK && status != STATUS_BAD_EVENT)
+        return status;
+    if (reading->pass != PASS_QUICK && try_plan(reading, schema, role))
+        return STATUS_OK;
+    return cast_error(reading, uri, schema->plan);
+}
+
+static ALWAYS_INLINE enum status read_data(struct reading *reading, struct view uri, enum role role)
 {
     if (unlikely(reading->pass == PASS_CHECK || reading->lexer.problem))
         return reading->lexer.problem ? STATUS_OK : check_data(reading, uri);
@@ -264,25 +335,19 @@ static enum status read_data(struct reading *reading, struct view uri, enum role
     failure->kind = FAILURE_SCHEMA;
     failure->schema = uri;
 
-    struct known_schema *schema, *successor;
+    struct known_schema *schema;
     enum status status = plan_cache_find(plans, uri, role, &schema, &failure->cause);
     if (unlikely(status != STATUS_OK || !schema))
         return status != STATUS_OK ? status : missing_schema(reading);
-    if (unlikely(schema->plan->successor.data)) {
-        status = plan_cache_find(plans, schema->plan->successor, role, &successor, &failure->cause);
-        if (status == STATUS_OK && successor && try_plan(reading, successor, role))
-            return STATUS_OK;
-        if (status != STATUS_OK && status != STATUS_BAD_EVENT)
-            return status;
-        if (reading->pass == PASS_QUICK)
-            return STATUS_BAD_EVENT;
-    }
+    if (unlikely(schema->plan->successor.data))
+        return read_superseded(reading, uri, schema, role);
     return likely(try_plan(reading, schema, role)) ? STATUS_OK
                                                    : cast_error(reading, uri, schema->plan);
 }
 
-static enum status read_described(struct reading *reading, enum role role)
+static ALWAYS_INLINE enum status read_described(struct reading *reading, enum role role)
 {
+    reading->data_count++;
     struct described described = open_described(reading);
     enum status status = read_data(reading, described.uri, role);
     close_described(&reading->lexer, described);
@@ -300,11 +365,16 @@ static enum status read_array(struct reading *reading)
     return STATUS_OK;
 }
 
-static bool is_wrapper(struct view uri, struct view family)
+static ALWAYS_INLINE bool is_wrapper(struct view uri, struct view family)
 {
-    struct version version;
+    if (!view_equal_inline(view_head(uri, family.len), family))
+        return false;
+    struct view rest = view_after(uri, family.len);
+    if (likely(rest.len == 3 && is_digit(rest.data[0]) && rest.data[1] == '-'))
+        return is_digit(rest.data[2]);
     /* The version is read from its model on, which ends `family`. */
-    return view_starts(uri, family) && version_parse(view_after(uri, family.len - 2), &version);
+    struct version version;
+    return version_parse(view_after(uri, family.len - 2), &version);
 }
 
 static enum status read_wrapped(struct reading *reading, enum role role)
@@ -336,7 +406,7 @@ static enum status read_field(struct reading *reading, int field)
         return STATUS_OK;
 
     struct lexer *lexer = &reading->lexer;
-    *lexer = lexer_over(reading->index, text);
+    lexer_restart(lexer, text);
     enum status status =
         bare ? read_data(reading, envelope->schema, role) : read_wrapped(reading, role);
     reading->entities->lone_surrogates += lexer->lone_surrogates;
@@ -351,9 +421,41 @@ static enum status read_field(struct reading *reading, int field)
                       lexer->problem);
 }
 
+static void add_cached_field(struct reading *reading, const struct cached_field *field)
+{
+    struct entities *entities = reading->entities;
+    for (size_t i = 0; i < field->count; i++) {
+        struct known_entity entity = field->entities[i];
+        enter_list(reading, entity.schema->plan->list_handle);
+        add_cached_cells(&reading->builder->cells, entity.cached);
+        builder_close(reading->builder, *vec_last(&entities->lists));
+        vec_push(&entities->uses, (struct use){entity.schema, entity.cached->drops});
+    }
+}
+
+/* As read_field, for a derived_contexts that has a `slot` in the cache. */
+static enum status read_repeated_field(struct reading *reading, struct cache_slot *slot)
+{
+    struct entities *entities = reading->entities;
+    struct cached_field field = {reading->envelope->fields[ATOMIC_DERIVED_CONTEXTS],
+                                 entities->plans.age, .is_valid = reading->validating};
+    const struct cached_field *cached = entity_cache_find_field(&entities->cache, slot, &field);
+    if (likely(cached)) {
+        add_cached_field(reading, cached);
+        return STATUS_OK;
+    }
+    entities->recalled.count = reading->data_count = 0;
+    enum status status = read_field(reading, ATOMIC_DERIVED_CONTEXTS);
+    field.entities = entities->recalled.items;
+    field.count = entities->recalled.count;
+    if (status == STATUS_OK && field.count == reading->data_count &&
+        !reading->lexer.lone_surrogates)
+        entity_cache_keep_field(&entities->cache, slot, &field);
+    return status;
+}
+
 static enum status read_fields(struct reading *reading, enum pass pass, size_t first_cell)
 {
-    static const int fields[] = {ATOMIC_UNSTRUCT_EVENT, ATOMIC_CONTEXTS, ATOMIC_DERIVED_CONTEXTS};
     struct entities *entities = reading->entities;
     reading->pass = pass;
     reading->scattered = false;
@@ -362,13 +464,21 @@ static enum status read_fields(struct reading *reading, enum pass pass, size_t f
     /* A row that comes with kept values may lack those in its fields, even if they are required. */
     entities->caster.lenient = reading->envelope->kept.data;
     entities->uses.count = entities->lists.count = entities->lone_surrogates = 0;
-    entities->list_sizes.count = entities->counted_uses = 0;
+    entities->list_sizes.count = entities->counted_uses = entities->recalled.count = 0;
     kept_clear(&entities->kept);
 
-    enum status status = STATUS_OK;
-    for (size_t i = 0; i < ARRAY_LEN(fields) && status == STATUS_OK; i++)
-        status = read_field(reading, fields[i]);
-    return status;
+    /* A bare array is not cached, because TSV does not allow one. */
+    struct view derived = reading->envelope->fields[ATOMIC_DERIVED_CONTEXTS];
+    struct cache_slot *slot =
+        pass == PASS_QUICK && !entities->bypasses_cache && view_starts(derived, VIEW("{"))
+            ? entity_cache_expect_field(&entities->cache, derived)
+            : NULL;
+    enum status status = read_field(reading, ATOMIC_UNSTRUCT_EVENT);
+    if (status == STATUS_OK)
+        status = read_field(reading, ATOMIC_CONTEXTS);
+    if (status != STATUS_OK)
+        return status;
+    return slot ? read_repeated_field(reading, slot) : read_field(reading, ATOMIC_DERIVED_CONTEXTS);
 }
 
 /* Gives the event's plans their columns. If any had none, the cells must be made again. */
@@ -380,6 +490,7 @@ static enum status adopt_plans(struct entities *entities, bool *again, struct fa
             continue;
         *again = true;
         failure->kind = FAILURE_REFUSED;
+        failure->schema = use->schema->uri;
         enum status status =
             planner_adopt(entities->plans.planner, &use->schema->plan, &failure->cause);
         if (status != STATUS_OK)
@@ -432,10 +543,15 @@ static COLD void carry_kept_over(struct entities *entities, struct view records)
 enum status entities_cast(struct entities *entities, const struct envelope *envelope,
                           const struct text_index *index, struct failure *failure)
 {
-    struct reading reading = {entities, envelope, index, failure,
-                              .builder = entities->caster.builder};
+    struct reading reading = {entities,
+                              envelope,
+                              index,
+                              failure,
+                              .builder = entities->caster.builder,
+                              .lexer.index = index};
     reading.validating = entities->validation == VALIDATE_ALL ||
                          (entities->validation == VALIDATE_UNENRICHED && is_unenriched(envelope));
+    entity_cache_make_room(&entities->cache);
     size_t first_cell = reading.builder->cells.count;
     for (bool again = true; again;) {
         /* Only the careful pass can be lenient. */
@@ -466,7 +582,9 @@ void entities_release(struct entities *entities)
     caster_release(&entities->caster);
     validator_free(entities->validator);
     plan_cache_release(&entities->plans);
+    entity_cache_release(&entities->cache);
     vec_release(&entities->uses);
+    vec_release(&entities->recalled);
     vec_release(&entities->list_sizes);
     kept_release(&entities->kept);
     vec_release(&entities->lists);

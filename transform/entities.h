@@ -3,6 +3,7 @@
 #ifndef TRANSFORM_ENTITIES_H
 #define TRANSFORM_ENTITIES_H
 #include "schemas/validation/validator.h"
+#include "transform/entity_cache.h"
 #include "transform/envelope.h"
 #include "transform/plan_cache.h"
 #include "transform/undeclared.h"
@@ -20,10 +21,12 @@ struct use {
 struct entities {
     struct caster caster;
     struct plan_cache plans;
+    struct entity_cache cache;
     struct validator *validator;
     enum validation validation;
     bool exit_on_missing_schema;
     bool assumes_utc;
+    bool bypasses_cache;
 
     /* Of the latest event. */
     VEC(struct use) uses;
@@ -31,7 +34,8 @@ struct entities {
     VEC(uint32_t) list_sizes; /* By handle: the entities among the first `counted_uses`. */
     size_t counted_uses;
     size_t lone_surrogates;
-    VEC(size_t) lists; /* The first cell in each list of entities. */
+    VEC(struct known_entity) recalled; /* Entities that came from the cache. */
+    VEC(size_t) lists;                 /* The first cell in each list of entities. */
 };
 
 /* Adds the cells, and the columns for them. STATUS_BAD_EVENT fails the event, and any other

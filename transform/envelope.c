@@ -35,6 +35,12 @@ struct view json_at(const struct text_index *index, struct view json, const char
     return json;
 }
 
+static size_t split_tsv(struct envelope *out, const struct text_index *index)
+{
+    _Static_assert(ATOMIC_COUNT <= (int)FIELD_SET_SIZE, "a field_set holds any enriched field");
+    return text_index_split(index, out->fields, ATOMIC_COUNT, &out->filled);
+}
+
 static enum status read_tsv(struct envelope *out, size_t count, struct failure *failure)
 {
     out->form = FORM_TSV;
@@ -132,14 +138,14 @@ enum status envelope_read(struct envelope *out, const struct text_index *index,
     out->lone_surrogates = 0;
     struct lexer lexer = lexer_over(index, index->text);
     if (likely(lex_peek(&lexer) != '{'))
-        return read_tsv(out, text_index_split(index, out->fields, ATOMIC_COUNT), failure);
+        return read_tsv(out, split_tsv(out, index), failure);
 
     struct object_traits traits = {.nested_field = -1};
     memset(out->fields, 0, sizeof out->fields);
     read_members(out, &lexer, scratch, &traits);
     if (!lex_finish(&lexer)) {
         /* An app_id may begin with a brace. */
-        if (text_index_split(index, out->fields, ATOMIC_COUNT) == ATOMIC_COUNT) {
+        if (split_tsv(out, index) == ATOMIC_COUNT) {
             out->schema = out->data = VIEW_NONE;
             out->drops = (struct drops){0};
             return read_tsv(out, ATOMIC_COUNT, failure);

@@ -17,6 +17,7 @@ struct envelope {
     enum form form;
     /* VIEW_NONE for null. The three JSON fields and `data` lie in the indexed text. */
     struct view fields[ATOMIC_COUNT];
+    struct field_set filled; /* For FORM_TSV only: the fields that are not null. */
     /* Self-describing JSON has these in place of unstruct_event. */
     struct view schema, data;
     struct view kept; /* A flattened row's `undeclared_keys`, as an array with items; or none. */

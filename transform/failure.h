@@ -20,7 +20,7 @@ struct failure {
     struct error cause;
     size_t field_count;     /* For FAILURE_FIELD_COUNT. */
     int field;              /* For FAILURE_FIELD. */
-    struct view schema;     /* For FAILURE_SCHEMA. */
+    struct view schema;     /* For FAILURE_SCHEMA, and FAILURE_REFUSED for lack of a column. */
     bool schema_is_missing; /* For FAILURE_SCHEMA. */
     const char *problem_at; /* Where the event's JSON breaks, or NULL. */
 };

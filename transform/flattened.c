@@ -308,7 +308,7 @@ enum status flattened_cast(struct unflattener *unflattener, struct entities *ent
         warn_of_possible_rows();
     text_index_build(&unflattener->index, buf_view(&restorer->text));
     status = entities_cast(entities, envelope, &unflattener->index, failure);
-    failure->problem_at = NULL; /* It would not be a place in the event. */
+    failure->problem_at = NULL; /* It points into the rewrapped text, not into the event. */
     return status;
 }
 

@@ -2,8 +2,6 @@
 
 #include "base/uuid.h"
 
-#include <strings.h>
-
 static bool is_number(enum type type)
 {
     return type == TYPE_INT32 || type == TYPE_INT64 || type == TYPE_DECIMAL || type_is_real(type);
@@ -67,14 +65,14 @@ void plain_columns_init(struct plain_columns *plain, const struct field *columns
             atomic->type == TYPE_JSON ? NULL : field_child(columns, atomic->name);
         plain->fields[i] = column;
         plain->is_exact[i] = atomic->required;
-        plain->string_handles[i] = column && column->type == TYPE_STRING ? column->handle : 0;
+        if (!column)
+            continue;
+        plain->targets[i] = (struct plain_target){column->handle, column->type};
+        field_set_add(column->type == TYPE_STRING ? &plain->strings : &plain->parsed, i);
+        if (atomic->required)
+            field_set_add(&plain->required, i);
     }
     plain->load_tstamp = field_child(columns, LOAD_TSTAMP);
-}
-
-static bool is_word(struct view text, const char *word)
-{
-    return text.len == strlen(word) && !strncasecmp(text.data, word, text.len);
 }
 
 bool plain_cast_text(struct builder *builder, const struct field *column, struct view text)
@@ -86,8 +84,8 @@ bool plain_cast_text(struct builder *builder, const struct field *column, struct
     if (column->type != TYPE_BOOLEAN)
         return builder_add_parsed(builder, column->handle, column->type, column, text,
                                   TIME_ENRICHED);
-    bool value = view_is(text, "1") || is_word(text, "true");
-    if (!value && !view_is(text, "0") && !is_word(text, "false"))
+    bool value = view_is(text, "1") || view_is_word(text, "true");
+    if (!value && !view_is(text, "0") && !view_is_word(text, "false"))
         return false;
     builder_add_integer(builder, column->handle, value);
     return true;
@@ -123,25 +121,70 @@ static COLD bool adjust(const struct plain_columns *plain, int field, struct vie
     return true;
 }
 
+static struct field_set filled_fields(const struct envelope *envelope)
+{
+    if (likely(envelope->form == FORM_TSV))
+        return envelope->filled;
+    struct field_set filled = {0};
+    for (size_t i = 0; i < ATOMIC_COUNT; i++)
+        if (envelope->fields[i].data)
+            field_set_add(&filled, i);
+    return filled;
+}
+
+/* Reads a timestamp or a short whole number, without a look at the column's field. */
+static ALWAYS_INLINE bool parse_usual(enum type type, struct view text, int64_t *value)
+{
+    enum { SAFE_INT32_DIGITS = 9 };
+    if (type == TYPE_TIMESTAMP)
+        return parse_timestamp(text, TIME_ENRICHED, value);
+    return (type == TYPE_INT32 || type == TYPE_INT64) && text.len &&
+           text.len <= SAFE_INT32_DIGITS && few_leading_digits(text, value) == text.len;
+}
+
+/* `cells` has room for all fields. */
+static void add_strings(const struct plain_columns *plain, const struct view *fields,
+                        const struct field_set *filled, struct cells *cells)
+{
+    struct cell *next = cells->items + cells->count;
+    for (size_t word = 0; word < ARRAY_LEN(filled->words); word++) {
+        uint64_t due = filled->words[word] & plain->strings.words[word];
+        for (; due; due &= due - 1) {
+            size_t i = word * 64 + (unsigned)__builtin_ctzll(due);
+            *next++ = (struct cell){plain->targets[i].handle, (uint32_t)fields[i].len,
+                                    .bytes = fields[i].data};
+        }
+    }
+    cells->count = (size_t)(next - cells->items);
+}
+
 enum status plain_cast(const struct plain_columns *plain, const struct envelope *envelope,
                        struct builder *builder, struct adjustments *adjustments,
                        struct failure *failure)
 {
     adjustments->count = 0;
-    for (int i = 0; i < ATOMIC_COUNT; i++) {
-        struct view text = envelope->fields[i];
-        if (!text.data) {
-            if (unlikely(atomic_fields[i].required))
+    struct cells *cells = &builder->cells;
+    vec_reserve(cells, ATOMIC_COUNT);
+    struct field_set filled = filled_fields(envelope);
+    for (int word = 0; word < (int)ARRAY_LEN(filled.words); word++) {
+        uint64_t due = (filled.words[word] & plain->parsed.words[word]) |
+                       (~filled.words[word] & plain->required.words[word]);
+        for (; due; due &= due - 1) {
+            int i = word * 64 + __builtin_ctzll(due);
+            struct view text = envelope->fields[i];
+            if (unlikely(!text.data))
                 return fail_field(failure, i, "'%s' is required, but empty", atomic_fields[i].name);
-        } else if (likely(plain->string_handles[i])) {
-            builder_add_text(builder, plain->string_handles[i], text);
-        } else if (plain->fields[i] &&
-                   unlikely(!plain_cast_text(builder, plain->fields[i], text)) &&
-                   !adjust(plain, i, text, builder, adjustments)) {
-            return unreadable(plain, i, failure);
+            struct cell *cell = &cells->items[cells->count];
+            *cell = (struct cell){.handle = plain->targets[i].handle};
+            if (parse_usual(plain->targets[i].type, text, &cell->integer))
+                cells->count++;
+            else if (unlikely(!plain_cast_text(builder, plain->fields[i], text)) &&
+                     !adjust(plain, i, text, builder, adjustments))
+                return unreadable(plain, i, failure);
         }
     }
     if (unlikely(!is_uuid(envelope->fields[ATOMIC_EVENT_ID])))
         return fail_field(failure, ATOMIC_EVENT_ID, "'event_id' is not a UUID");
+    add_strings(plain, envelope->fields, &filled, cells);
     return STATUS_OK;
 }

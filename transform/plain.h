@@ -13,9 +13,17 @@ MUST_CHECK enum status plain_complete(struct arena *arena, const struct dialect 
                                       const struct field *table, const struct field **out,
                                       struct error *err);
 
+/* What most values need of their column, packed to stay in the CPU cache. */
+struct plain_target {
+    uint32_t handle;
+    enum type type;
+};
+
 struct plain_columns {
     const struct field *fields[ATOMIC_COUNT]; /* NULL for the three JSON fields. */
-    uint32_t string_handles[ATOMIC_COUNT]; /* For fast access. 0 unless the column is a string. */
+    struct plain_target targets[ATOMIC_COUNT];
+    struct field_set strings, parsed; /* By the type of the column. */
+    struct field_set required;
     const struct field *load_tstamp;
     bool adjusts;                /* An optional field that does not fit is rounded or made null. */
     bool is_exact[ATOMIC_COUNT]; /* The field is never adjusted. */
@@ -26,7 +34,7 @@ struct adjustments {
     VEC_MEMBERS(struct adjustment);
 };
 
-/* `columns` comes from plain_complete, and has handles. */
+/* `plain` starts zeroed. `columns` comes from plain_complete, and has handles. */
 void plain_columns_init(struct plain_columns *plain, const struct field *columns);
 MUST_CHECK enum status plain_cast(const struct plain_columns *plain,
                                   const struct envelope *envelope, struct builder *builder,

@@ -22,6 +22,9 @@ void plan_cache_release(struct plan_cache *cache)
 {
     for (size_t i = 0; i < ARRAY_LEN(cache->by_role); i++)
         map_release(&cache->by_role[i], NULL);
+    /* The entity cache takes an unchanged age to mean that its schemas still exist. */
+    cache->age++;
+    memset(cache->recent, 0, sizeof cache->recent);
     arena_release(&cache->arena);
 }
 
@@ -40,6 +43,8 @@ static COLD enum status ask_planner(struct plan_cache *cache, struct view uri, e
     if (!*known) {
         *known = arena_new(&cache->arena, struct known_schema, 1);
         (*known)->uri = arena_view(&cache->arena, uri);
+        (*known)->role = role;
+        (*known)->uri_hash = hash_view(uri);
         map_put(&cache->by_role[role], uri, *known);
     }
     (*known)->plan = plan;
@@ -47,10 +52,10 @@ static COLD enum status ask_planner(struct plan_cache *cache, struct view uri, e
     return STATUS_OK;
 }
 
-enum status plan_cache_find(struct plan_cache *cache, struct view uri, enum role role,
-                            struct known_schema **out, struct error *err)
+enum status plan_cache_find_slowly(struct plan_cache *cache, struct view uri, enum role role,
+                                   struct known_schema **out, struct error *err)
 {
-    *out = map_get(&cache->by_role[role], uri);
+    *out = *plan_cache_recent(cache, uri, role) = map_get(&cache->by_role[role], uri);
     if (likely(*out && (*out)->age == cache->age))
         return STATUS_OK;
     return ask_planner(cache, uri, role, out, err);

@@ -68,6 +68,7 @@ struct transformer *transformer_new(struct planner *planner, const struct transf
     transformer->entities.validation = rules->validation;
     transformer->entities.exit_on_missing_schema = rules->exit_on_missing_schema;
     transformer->entities.assumes_utc = rules->assumes_utc;
+    transformer->entities.bypasses_cache = rules->bypasses_cache;
     if (planner)
         prepare_plain_columns(&transformer->plain, planner_columns(planner), rules);
     return transformer;
@@ -332,6 +333,9 @@ static COLD void write_failed_event(struct transformer *transformer, const struc
     failed_event_write(&transformer->failed_event, &failed);
     out->failed_event = buf_view(&transformer->failed_event);
     out->cause = transformer->failure.cause.text;
+    out->failure_kind = transformer->failure.kind;
+    if (out->failure_kind == FAILURE_SCHEMA || out->failure_kind == FAILURE_REFUSED)
+        out->schema = transformer->failure.schema;
     if (transformer->failure.schema_is_missing)
         out->missing_schema = transformer->failure.schema;
 }
@@ -372,6 +376,8 @@ enum status transformer_run(struct transformer *transformer, const struct event 
     out->repaired |= transformer->envelope.lone_surrogates || entities->lone_surrogates;
     out->adjustments = transformer->adjustments.items;
     out->adjustment_count = transformer->adjustments.count;
+    out->uses = entities->uses.items;
+    out->use_count = entities->uses.count;
     out->collector_time = collector_time(transformer);
     out->row = (struct row){planner_columns(entities->plans.planner), builder->cells.items,
                             .cell_count = builder->cells.count, .text = transformer->index.text};
@@ -421,4 +427,5 @@ void transformer_refuse(struct transformer *transformer, const struct event *eve
     }
     write_failed_event(transformer, event, rejection->size, rejection->size_limit, out);
     out->cause = rejection->cause;
+    out->schema = VIEW_NONE;
 }

@@ -5,6 +5,7 @@
 #include "schemas/types/planner.h"
 #include "schemas/validation/validator.h"
 #include "transform/event.h"
+#include "transform/failure.h"
 
 struct transform_rules {
     const char *schema;                /* Of JSON events that have no envelope, or NULL. */
@@ -15,6 +16,7 @@ struct transform_rules {
     bool exit_on_missing_schema;
     bool assumes_utc;          /* For a date-time in the data that has no offset. */
     bool adjusts_plain_fields; /* But for those that a replay's key or time column needs. */
+    bool bypasses_cache;       /* Casts each entity anew, so that tests can compare the results. */
     size_t max_event_bytes;
     /* For replays. With `needs_own_id` or `needs_own_time`, an event fails if Firn would have to
      * generate its id or its collector_tstamp. `placing_field` is the number of the replay's time
@@ -52,6 +54,10 @@ struct outcome {
     struct lacks lacks;
     const struct adjustment *adjustments; /* On STATUS_OK. */
     size_t adjustment_count;
+    const struct use *uses; /* On STATUS_OK. The self-describing event comes before the entities. */
+    size_t use_count;
+    enum failure_kind failure_kind; /* On STATUS_BAD_EVENT. */
+    struct view schema;             /* On STATUS_BAD_EVENT, if one schema is the cause. */
 };
 
 struct transformer;

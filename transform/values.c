@@ -37,47 +37,117 @@ static ALWAYS_INLINE bool take_null(struct lexer *lexer, const struct cast *cast
            lex_take_text(lexer, VIEW("null"));
 }
 
-/* Handles the commonest cases, a string and a short number, first and inline. */
-static ALWAYS_INLINE bool cast_peeked(struct caster *caster, struct lexer *lexer,
-                                      const struct cast *cast, char first)
+/* How far the quick pass has come in one object. */
+struct progress {
+    uint8_t *guess; /* For the next key. */
+    uint64_t seen[MAX_QUICK_FIELDS / 64];
+    size_t required; /* The required fields that have a value. */
+};
+
+/* The index of the key that last followed `previous`, which is a struct or one of its keys. */
+static ALWAYS_INLINE uint8_t *guess_after(struct caster *caster, const void *previous)
 {
-    struct builder *builder = caster->builder;
-    int64_t integer;
-    double real;
-    if (likely(cast->type == TYPE_STRING && first == '"'))
-        builder_add_text(builder, cast->handle, lex_peeked_string(lexer, &builder->scratch));
-    else if (cast->type == TYPE_INT64 && lex_take_digits(lexer, &integer))
-        builder_add_integer(builder, cast->handle, integer);
-    else if (cast->type == TYPE_DOUBLE && lex_take_double(lexer, &real))
-        vec_push(&builder->cells, (struct cell){cast->handle, .real = real});
-    else
-        return cast_value(caster, lexer, cast);
-    return true;
+    enum { SPACING = 64 };
+    _Static_assert(sizeof(struct cast_key) >= SPACING, "each key of a struct has its own guess");
+    return &caster->next_keys[(uintptr_t)previous / SPACING % ARRAY_LEN(caster->next_keys)];
 }
 
-/* Takes the key if it comes next, exactly as it is spelt. */
-static ALWAYS_INLINE bool take_spelling(struct lexer *lexer, const struct cast_key *key)
+/* Returns false if the key's field has been seen already. */
+static ALWAYS_INLINE bool note_key(struct progress *progress, const struct cast_key *key)
 {
-    struct view text = lexer->index->text;
-    size_t len = key->spelling_len;
-    if (unlikely(!len || len > (size_t)(lexer->end - lexer->at) ||
-                 sizeof key->spelling > (size_t)(text.data + text.len - lexer->at) ||
-                 !words_equal(key->spelling, lexer->at, len, MAX_MASKED_WORDS)))
-        return false;
-    lexer->at += len;
-    return true;
+    uint64_t *word = &progress->seen[key->seen_word];
+    bool is_new = !(*word & key->seen_bit);
+    *word |= key->seen_bit;
+    return is_new;
 }
 
-/* Reads the key that follows `previous`, a struct or its last key. If the struct lacks the key,
- * drops its value and returns NULL. */
-static ALWAYS_INLINE const struct cast_key *take_key(struct caster *caster, struct lexer *lexer,
-                                                     const struct cast *cast, const void *previous)
+/* The bytes that must be readable at a simple member's start: its key, and any value but a string.
+ */
+enum { MEMBER_MARGIN = MAX_SPELLING_BYTES + 24 };
+
+/* Casts the commonest values: a string without escapes, a short number or a boolean. Returns the
+ * value's end, or NULL for any other value. The caller checks what follows. */
+static ALWAYS_INLINE const char *cast_simple_value(const struct text_index *index, const char *at,
+                                                   enum type type, struct cell *out)
 {
-    uint8_t *guess = &caster->next_keys[(uintptr_t)previous / sizeof(struct cast_key) %
-                                        ARRAY_LEN(caster->next_keys)];
-    if (likely(*guess < cast->key_count && take_spelling(lexer, &cast->keys[*guess])))
-        return &cast->keys[*guess];
+    if (likely(type == TYPE_STRING)) {
+        if (unlikely(*at != '"'))
+            return NULL;
+        const char *stop = text_index_next_stop(index, ++at);
+        out->size = (uint32_t)(stop - at);
+        out->bytes = at;
+        return likely(stop < index->text.data + index->text.len && *stop == '"') ? stop + 1 : NULL;
+    }
+    struct view text = {at, MEMBER_MARGIN - MAX_SPELLING_BYTES};
+    out->size = 0;
+    if (type == TYPE_BOOLEAN) {
+        out->integer = view_skip(&text, VIEW("true"));
+        return out->integer || view_skip(&text, VIEW("false")) ? text.data : NULL;
+    }
+    size_t len = 0;
+    if (type == TYPE_DOUBLE)
+        len = leading_short_double(text, &out->real);
+    else if (type == TYPE_INT64 || type == TYPE_INT32)
+        len = leading_digits(text, &out->integer);
+    if (type == TYPE_INT32 && out->integer > INT32_MAX)
+        return NULL;
+    return len && !has_leading_zero(at) ? at + len : NULL;
+}
+
+/* Where cast_simple_members has left the lexer. */
+enum stop { BEFORE_KEY, BEFORE_VALUE, AFTER_VALUE };
+
+/* Casts members for as long as they have the guessed key, a simple value or null, and no white
+ * space. Nearly all members are read here, so the loop keeps its state in registers. */
+static enum stop cast_simple_members(struct caster *caster, struct lexer *lexer,
+                                     const struct cast *cast, struct progress *progress)
+{
+    const struct text_index index = *lexer->index;
+    const char *at = lexer->at, *end = lexer->end, *text_end = index.text.data + index.text.len;
+    struct cells *cells = &caster->builder->cells;
+    vec_reserve(cells, cast->child_count + 1);
+    struct cell *cell = cells->items + cells->count;
+    uint8_t *guess = progress->guess;
+    enum stop stop = BEFORE_KEY;
+    while (likely(*guess < cast->key_count && text_end - at >= MEMBER_MARGIN)) {
+        const struct cast_key *key = &cast->keys[*guess];
+        if (unlikely(!key->spelling_len ||
+                     !words_equal(key->spelling, at, key->spelling_len, MAX_MASKED_WORDS)))
+            break;
+        const char *value = at + key->spelling_len;
+        const char *after = cast_simple_value(&index, value, key->type, cell);
+        bool is_null = !after && !key->required && !memcmp(value, "null", strlen("null"));
+        after = is_null ? value + strlen("null") : after;
+        if (unlikely(!after || after >= end || (*after != ',' && *after != '}') ||
+                     !note_key(progress, key))) {
+            stop = value <= end ? BEFORE_VALUE : BEFORE_KEY;
+            at = value <= end ? value : at;
+            break;
+        }
+        cell->handle = key->handle;
+        cell += !is_null;
+        progress->required += key->required;
+        guess = guess_after(caster, key);
+        at = after + 1;
+        if (*after == '}') {
+            stop = AFTER_VALUE;
+            at = after;
+            break;
+        }
+    }
+    cells->count = (size_t)(cell - cells->items);
+    progress->guess = guess;
+    lexer->at = at;
+    return stop;
+}
+
+/* Reads a key. If the struct lacks the key, drops its value and returns NULL. */
+static const struct cast_key *take_key(struct caster *caster, struct lexer *lexer,
+                                       const struct cast *cast, uint8_t *guess)
+{
     struct view name = lex_key(lexer, &caster->builder->scratch);
+    if (likely(*guess < cast->key_count && view_equal_inline(cast->keys[*guess].name, name)))
+        return &cast->keys[*guess];
     const struct cast_key *key = cast_find_key(cast, name);
     if (key)
         *guess = (uint8_t)(key - cast->keys);
@@ -89,27 +159,26 @@ static ALWAYS_INLINE const struct cast_key *take_key(struct caster *caster, stru
 static bool cast_members_quickly(struct caster *caster, struct lexer *lexer,
                                  const struct cast *cast)
 {
-    uint64_t seen[MAX_QUICK_FIELDS / 64] = {0};
-    size_t required = 0;
-    const void *previous = cast;
+    struct progress progress = {.guess = guess_after(caster, cast)};
     for (bool more = lex_first(lexer, '{'); more; more = lex_next(lexer, '}')) {
-        const struct cast_key *key = take_key(caster, lexer, cast, previous);
+        enum stop stop = cast_simple_members(caster, lexer, cast, &progress);
+        if (likely(stop == AFTER_VALUE))
+            continue;
+        const struct cast_key *key = stop == BEFORE_VALUE
+                                         ? &cast->keys[*progress.guess]
+                                         : take_key(caster, lexer, cast, progress.guess);
         if (unlikely(!key))
             continue;
-        previous = key;
-        const struct cast *child = key->child;
-        size_t i = key->child_index;
-        if (unlikely(seen[i / 64] >> i % 64 & 1))
+        progress.guess = guess_after(caster, key);
+        if (unlikely(!note_key(&progress, key)))
             return false;
-        seen[i / 64] |= UINT64_C(1) << i % 64;
-        char first = lex_peek(lexer);
-        if (unlikely(first == 'n') && take_null(lexer, child))
+        if (take_null(lexer, key->child))
             continue;
-        if (unlikely(!cast_peeked(caster, lexer, child, first)))
+        if (unlikely(!cast_value(caster, lexer, key->child)))
             return false;
-        required += child->required;
+        progress.required += key->required;
     }
-    return required == cast->required_count;
+    return progress.required == cast->required_count;
 }
 
 static bool has_only_64_bit_numbers(struct lexer *lexer)
@@ -158,8 +227,8 @@ static bool cast_to_json(struct caster *caster, struct lexer *lexer, const struc
     return true;
 }
 
-/* Entries by their name, then the fields in order, each by its better key. Of a repeated key, the
- * last comes first. */
+/* Sorts a map's entries first, by name. The fields follow in order, each with its preferred key
+ * first. If a key is repeated, its last occurrence comes first. */
 static int compare_members(const void *left, const void *right)
 {
     const struct member *a = left, *b = right;
@@ -367,6 +436,8 @@ static bool cast_struct(struct caster *caster, struct lexer *lexer, const struct
 
 bool cast_data(struct caster *caster, struct lexer *lexer, const struct cast *cast)
 {
+    if (likely(cast->type == TYPE_STRUCT && lex_peek(lexer) == '{'))
+        return cast_struct(caster, lexer, cast);
     if (cast->required || !take_null(lexer, cast))
         return cast_value(caster, lexer, cast);
     vec_push(&caster->builder->cells, (struct cell){.handle = cast->handle, .size = CELL_NULL});
@@ -413,8 +484,10 @@ static bool cast_value(struct caster *caster, struct lexer *lexer, const struct 
     case TYPE_JSON:
         return cast_to_json(caster, lexer, cast);
     case TYPE_STRING:
-        if (first == '"')
-            return cast_peeked(caster, lexer, cast, first);
+        if (first == '"') {
+            builder_add_text(builder, cast->handle, lex_string(lexer, &builder->scratch));
+            return true;
+        }
         return cast->takes_anything ? cast_to_json(caster, lexer, cast)
                                     : reject(caster, cast, first);
     case TYPE_BOOLEAN:

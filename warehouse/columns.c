@@ -38,3 +38,10 @@ enum status columns_check_fillable(const struct field *columns, const struct fie
     }
     return STATUS_OK;
 }
+
+const struct field *without_children(struct arena *arena, const struct field *field)
+{
+    struct field *empty = field_clone(arena, field);
+    empty->child_count = 0;
+    return empty;
+}

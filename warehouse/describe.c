@@ -1,5 +1,8 @@
 #include "warehouse/describe.h"
 
+#include "model/limits.h"
+#include "schemas/types/layout.h"
+
 json_t *describe_fields(const struct field *parent)
 {
     json_t *fields = json_array();
@@ -15,4 +18,22 @@ json_t *describe_fields(const struct field *parent)
     }
     buf_release(&type);
     return fields;
+}
+
+struct column_counts count_columns(const struct field *columns)
+{
+    struct column_counts counts = {.leaves = field_leaf_count(columns)};
+    for (size_t i = 0; i < columns->child_count; i++)
+        counts.recovery_columns += is_recovery_column(columns->children[i]->name);
+    counts.is_near_limit = counts.leaves >= MANY_TABLE_LEAVES;
+    return counts;
+}
+
+void describe_leaves(json_t *report, const struct field *columns)
+{
+    struct column_counts counts = count_columns(columns);
+    json_object_update_new(report,
+                           json_pack("{sI si sb}", "leaf_columns", (json_int_t)counts.leaves,
+                                     "leaf_column_limit", MAX_TABLE_LEAVES, "near_column_limit",
+                                     counts.is_near_limit));
 }

@@ -1,9 +1,9 @@
 /* One atomic change to a table. A transaction owns its writers and all that they have staged.
  *
- * Each thread appends rows to a writer of its own. Flushing a writer stages its rows, which nobody
- * can see yet. The commit publishes all the staged rows, with the source's position, or nothing.
- * Writers add the columns that their rows need. A table that cannot store offsets promises less to
- * a stream: a commit that fails may have published some rows.
+ * Each thread appends rows to a writer of its own. Flushing all the writers stages their rows,
+ * which nobody can see yet. The commit publishes all the staged rows, with the source's position,
+ * or nothing. Writers add the columns that their rows need. A table that cannot store offsets
+ * promises less to a stream: a commit that fails may have published some rows.
  *
  * One thread calls a transaction at a time, and none of its writers is in use meanwhile. */
 #ifndef WAREHOUSE_TRANSACTION_H
@@ -116,7 +116,8 @@ struct transaction_ops {
     void (*free)(struct transaction *transaction); /* Its writers are already freed. */
 };
 
-/* The writer keeps about `memory_bytes` in memory at most, and lasts as long as the transaction. */
+/* The writer lasts as long as the transaction. All its writers together keep about the sum of their
+ * `memory_bytes` in memory at most. */
 struct writer *transaction_writer_new(struct transaction *transaction, size_t memory_bytes);
 
 /* A plain append with no staged rows that moves no stream changes nothing. A replay's batch is

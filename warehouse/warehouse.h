@@ -16,6 +16,8 @@
 
 #define FAILED_FOLDER "_failed"
 
+struct table_activity;
+
 struct warehouse {
     const struct warehouse_ops *ops;
     const struct replay_ops *replay;
@@ -122,15 +124,16 @@ struct warehouse_ops {
     struct fingerprint (*fingerprint)(struct warehouse *warehouse, const char *topic);
     /* Makes this instance the writer of these partitions, and of no others. Moves each
      * assignment's offset past the rows that the table is known to have. Call it, and `note`, only
-     * while no transaction is open. Both may be NULL. */
+     * while no commit is under way. Both may be NULL. */
     enum status (*assign)(struct warehouse *warehouse, struct assignment *assignments, size_t count,
                           struct error *err);
     /* Appends to `out` what the next owner of an assigned partition must know, if anything. The
      * first note after an assignment must be stored before any more rows are committed. */
     void (*note)(struct warehouse *warehouse, struct shard shard, struct buf *out);
     /* Opens a transaction; a failure leaves `*out` as it was. A lake table may have any number
-     * open. A BigQuery table may have only one, and asserts that: its transactions share the append
-     * streams, whose offsets must rise in order, and the state of the replays' ledger. */
+     * open. A BigQuery table may have only one, and asserts that, unless they are a stream's and
+     * commit one after another: its transactions share the append streams, whose offsets must rise
+     * in order, and the state of the replays' ledger. */
     enum status (*begin)(struct warehouse *warehouse, const struct transaction_options *options,
                          struct transaction **out, struct error *err);
 
@@ -141,6 +144,9 @@ struct warehouse_ops {
      * `store`, and changes nothing. May be NULL. */
     void (*check)(struct warehouse *warehouse, struct checklist *list);
 
+    /* For `firn status`: reads only metadata (warehouse/activity.h). */
+    enum status (*activity)(struct warehouse *warehouse, struct table_activity *out,
+                            struct error *err);
     /* New references to the JSON that the commands of these names print. */
     enum status (*describe)(struct warehouse *warehouse, json_t **out, struct error *err);
     enum status (*history)(struct warehouse *warehouse, json_t **out, struct error *err);

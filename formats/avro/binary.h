@@ -3,6 +3,7 @@
 #ifndef FORMATS_AVRO_BINARY_H
 #define FORMATS_AVRO_BINARY_H
 #include "base/buf.h"
+#include "base/varint.h"
 
 static inline void buf_add_counted(struct buf *out, struct view bytes)
 {
@@ -12,17 +13,11 @@ static inline void buf_add_counted(struct buf *out, struct view bytes)
 
 static inline bool take_long(struct view *rest, int64_t *out)
 {
-    uint64_t bits = 0;
-    for (int shift = 0; shift < 64 && rest->len; shift += 7) {
-        unsigned char byte = (unsigned char)rest->data[0];
-        *rest = view_after(*rest, 1);
-        bits |= (uint64_t)(byte & 0x7F) << shift;
-        if (byte < 0x80) {
-            *out = (int64_t)(bits >> 1) ^ -(int64_t)(bits & 1);
-            return true;
-        }
-    }
-    return false;
+    uint64_t bits;
+    if (!take_varint(rest, &bits))
+        return false;
+    *out = zigzag_decode(bits);
+    return true;
 }
 
 static inline bool take_fixed(struct view *rest, uint64_t len, struct view *out)

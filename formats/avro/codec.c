@@ -28,7 +28,7 @@ static bool null_expand(struct view block, struct buf *out)
     return true;
 }
 
-/* By ISA-L, since zlib would take most of the time of a load into BigQuery. */
+/* Uses ISA-L, since zlib would take most of the time of a load into BigQuery. */
 static void deflate_compress(struct view plain, struct buf *out)
 {
     struct isal_zstream *stream = xmalloc(sizeof *stream);

@@ -1,6 +1,7 @@
 #include "formats/avro/records.h"
 
 #include "base/alloc.h"
+#include "base/json_members.h"
 #include "formats/avro/binary.h"
 
 #include <math.h>
@@ -30,7 +31,7 @@ static void encode_real(double value, size_t size, struct buf *out)
 static bool encode(const struct avro_type *type, const json_t *from, struct buf *out)
 {
     bool is_null = !from || json_is_null(from), fits = true;
-    struct view bytes = records_view(from);
+    struct view bytes = json_view(from);
     switch (type->kind) {
     case AVRO_KIND_NULL:
         return is_null;

@@ -49,9 +49,4 @@ static inline json_t *records_bytes(struct view bytes)
     return json_stringn_nocheck(bytes.len ? bytes.data : "", bytes.len);
 }
 
-/* VIEW_NONE unless it is a string. */
-static inline struct view records_view(const json_t *bytes)
-{
-    return (struct view){json_string_value(bytes), json_string_length(bytes)};
-}
 #endif

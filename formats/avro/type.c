@@ -31,7 +31,8 @@ static enum status parse_field(struct parser *parser, const json_t *json, struct
     return parse_type(parser, json_object_get(json, "type"), out);
 }
 
-/* `list` is an array, but for the items of one. */
+/* `list` is the JSON array of a record's fields or a union's branches. For an Avro array, it is the
+ * type of the items. */
 static enum status parse_parts(struct parser *parser, const json_t *list, struct avro_type *out)
 {
     out->part_count = out->kind == AVRO_KIND_ARRAY ? 1 : json_array_size(list);

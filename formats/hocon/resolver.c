@@ -122,7 +122,8 @@ static struct hocon_node *object_of(struct resolution *state, const struct hocon
     return object;
 }
 
-/* The value of a stack's lowest `count` layers: objects merge, down to the first that is none. */
+/* The value of a stack's lowest `count` layers: objects merge, down to the first layer that is not
+ * an object. */
 static struct hocon_node *evaluate_layers(struct resolution *state, struct hocon_node *stack,
                                           size_t count)
 {

@@ -41,7 +41,8 @@ static bool is_one_of(char c, const char *set)
     return c && strchr(set, c);
 }
 
-/* The length of the white space character that `text` begins with, or 0. A line end is none. */
+/* The length of the white space character that `text` begins with, or 0. A line end does not count.
+ */
 static size_t space_len(struct view text)
 {
     int32_t code = 0;

@@ -116,6 +116,20 @@ void bounds_release(struct bounds *bounds)
     buf_release(&bounds->greatest);
 }
 
+bool bounds_have_less(struct stored_type type, const struct bounds *a, const struct bounds *b)
+{
+    return is_less(type, buf_view(&a->least), buf_view(&b->least)) ||
+           is_less(type, buf_view(&a->greatest), buf_view(&b->greatest));
+}
+
+size_t count_nans(struct stored_type type, struct view plain)
+{
+    size_t count = 0;
+    for (size_t at = 0; type.order == ORDER_REAL && at < plain.len; at += type.width)
+        count += isnan(real_of(plain_at(plain.data + at, type.width))) != 0;
+    return count;
+}
+
 /* Appends bytes that are greater than all that begin with `head`. False if there are none. */
 static bool add_successor(struct buf *out, struct view head)
 {
@@ -147,25 +161,34 @@ static bool add_bound(struct buf *out, const struct bounds *bounds, struct store
     return true;
 }
 
-void bounds_put_statistics(struct buf *out, const struct bounds *bounds, struct stored_type type,
-                           int64_t null_count)
+struct bounds bounds_as_stored(const struct bounds *bounds, struct stored_type type)
 {
-    enum { NULL_COUNT = 3, MAX_VALUE = 5, MIN_VALUE, MAX_IS_EXACT, MIN_IS_EXACT };
-    struct buf lower = BUF_INIT, upper = BUF_INIT;
+    struct bounds stored = {0};
+    stored.known = add_bound(&stored.least, bounds, type, false, USUAL_LENGTH) &&
+                   add_bound(&stored.greatest, bounds, type, true, USUAL_LENGTH);
+    return stored;
+}
+
+void bounds_put_statistics(struct buf *out, const struct bounds *bounds, struct stored_type type,
+                           int64_t null_count, int64_t nan_count)
+{
+    enum { NULL_COUNT = 3, MAX_VALUE = 5, MIN_VALUE, MAX_IS_EXACT, MIN_IS_EXACT, NAN_COUNT };
+    struct bounds stored = bounds_as_stored(bounds, type);
+    struct view lower = buf_view(&stored.least), upper = buf_view(&stored.greatest);
     struct thrift_out statistics = {.out = out};
     thrift_put_i64(&statistics, NULL_COUNT, null_count);
-    if (add_bound(&lower, bounds, type, false, USUAL_LENGTH) &&
-        add_bound(&upper, bounds, type, true, USUAL_LENGTH)) {
-        thrift_put_binary(&statistics, MAX_VALUE, buf_view(&upper));
-        thrift_put_binary(&statistics, MIN_VALUE, buf_view(&lower));
-        thrift_put_bool(&statistics, MAX_IS_EXACT,
-                        view_equal(buf_view(&upper), buf_view(&bounds->greatest)));
-        thrift_put_bool(&statistics, MIN_IS_EXACT,
-                        view_equal(buf_view(&lower), buf_view(&bounds->least)));
+    /* A chunk with a NaN gets no bounds. Some readers sort NaN highest and know no NaN count, so
+     * they would wrongly skip the chunk. */
+    if (stored.known && !nan_count) {
+        thrift_put_binary(&statistics, MAX_VALUE, upper);
+        thrift_put_binary(&statistics, MIN_VALUE, lower);
+        thrift_put_bool(&statistics, MAX_IS_EXACT, view_equal(upper, buf_view(&bounds->greatest)));
+        thrift_put_bool(&statistics, MIN_IS_EXACT, view_equal(lower, buf_view(&bounds->least)));
     }
+    if (type.order == ORDER_REAL)
+        thrift_put_i64(&statistics, NAN_COUNT, nan_count);
     thrift_put_end(&statistics);
-    buf_release(&lower);
-    buf_release(&upper);
+    bounds_release(&stored);
 }
 
 static struct cell cell_of(const struct bounds *bounds, const struct field *leaf, bool upper,

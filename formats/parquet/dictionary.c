@@ -1,158 +1,217 @@
 /* Open addressing with linear probing, at most half full. Values are hashed and compared in whole
- * blocks, with what lies behind them masked off, so that few branches depend on their lengths. */
+ * blocks, so that few branches depend on their lengths. */
 #include "formats/parquet/dictionary.h"
 
 #include "base/words.h"
-#include "formats/parquet/plain.h"
 
-enum { OFFSET_BITS = 21, HASH_BITS = 27, MAX_BYTES = 1 << OFFSET_BITS };
-enum { FIRST_SLOTS = 16, CACHED_SLOTS = 512, BATCH = 64 };
+enum { FIRST_SLOTS = 64, CACHED_SLOTS = 1024, BATCH = 128 };
+enum { RUN_STEP = 8 }; /* The indexes that one vector instruction stores. */
 
+/* Slots are small because most of a large dictionary's time goes to fetching them. */
 struct dictionary_slot {
-    uint64_t hash : HASH_BITS; /* Never zero in a used slot. */
-    uint64_t offset : OFFSET_BITS;
-    uint64_t index : 16;
+    uint16_t tag; /* Part of the value's hash. Zero in a free slot. */
+    uint16_t index;
 };
 
-/* Takes in the first `len` bytes of a block. */
-static ALWAYS_INLINE uint64_t mix(uint64_t state, const char *block, size_t len)
+static ALWAYS_INLINE uint64_t mix(uint64_t state, uint64_t low, uint64_t high)
 {
-    uint64_t low = word_at(block) & word_mask(0, len);
-    uint64_t high = word_at(block + WORD_BYTES) & word_mask(1, len);
     uint128 product = (uint128)(low ^ UINT64_C(0xD6E8FEB86659FD93)) * (high ^ state);
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
+/* A value that is shorter than a block has the bytes behind it masked off. The last block of a
+ * longer value overlaps the one before. */
 static ALWAYS_INLINE uint32_t hash_of(const char *value, size_t size)
 {
     uint64_t state = UINT64_C(0x9E3779B97F4A7C15);
-    for (; size > PLAIN_BLOCK_BYTES; value += PLAIN_BLOCK_BYTES, size -= PLAIN_BLOCK_BYTES)
-        state = mix(state, value, PLAIN_BLOCK_BYTES);
-    state = mix(state, value, size) * UINT64_C(0xBF58476D1CE4E5B9);
-    return (uint32_t)(state >> (64 - HASH_BITS)) | 1U << (HASH_BITS - 1);
+    if (size <= PLAIN_BLOCK_BYTES) {
+        state = mix(state, word_at(value) & word_mask(0, size),
+                    word_at(value + WORD_BYTES) & word_mask(1, size));
+    } else {
+        const char *last = value + size - PLAIN_BLOCK_BYTES;
+        for (; value < last; value += PLAIN_BLOCK_BYTES)
+            state = mix(state, word_at(value), word_at(value + WORD_BYTES));
+        state = mix(state, word_at(last), word_at(last + WORD_BYTES));
+    }
+    return (uint32_t)(state * UINT64_C(0xBF58476D1CE4E5B9) >> 32);
+}
+
+static ALWAYS_INLINE uint16_t tag_of(uint32_t hash)
+{
+    return (uint16_t)(hash >> 16 | 1);
 }
 
 /* A string's first block has its length, so this never runs far past a shorter entry. */
 static ALWAYS_INLINE bool is_entry(const char *entry, const char *value, size_t size)
 {
     enum { WORDS = PLAIN_BLOCK_BYTES / WORD_BYTES };
-    size_t done = 0;
-    for (; size - done > PLAIN_BLOCK_BYTES; done += PLAIN_BLOCK_BYTES)
+    if (size <= PLAIN_BLOCK_BYTES)
+        return words_equal(entry, value, size, WORDS);
+    size_t last = size - PLAIN_BLOCK_BYTES;
+    for (size_t done = 0; done < last; done += PLAIN_BLOCK_BYTES)
         if (!words_equal(entry + done, value + done, PLAIN_BLOCK_BYTES, WORDS))
             return false;
-    return words_equal(entry + done, value + done, size - done, WORDS);
+    return words_equal(entry + last, value + last, PLAIN_BLOCK_BYTES, WORDS);
 }
 
-/* The slot that has the value, or the free one where it belongs. */
-static ALWAYS_INLINE struct dictionary_slot *find(const struct dictionary *dictionary,
-                                                  const char *value, size_t size, uint32_t hash)
+static void place(struct dictionary *dictionary, uint32_t hash, uint32_t index)
 {
-    for (uint32_t i = hash;; i++) {
-        struct dictionary_slot *slot = &dictionary->slots[i & dictionary->mask];
-        if (likely(slot->hash == hash &&
-                   is_entry(dictionary->plain.data + slot->offset, value, size)))
-            return slot;
-        if (!slot->hash)
-            return slot;
-    }
+    uint32_t at = hash;
+    while (dictionary->slots[at & dictionary->mask].tag)
+        at++;
+    dictionary->slots[at & dictionary->mask] =
+        (struct dictionary_slot){tag_of(hash), (uint16_t)index};
 }
 
-/* Makes sure that `extra` more entries would fit. */
-static void reserve_slots(struct dictionary *dictionary, size_t extra)
+/* The entries are hashed again, so the table grows in large steps. */
+static void grow(struct dictionary *dictionary, uint32_t width)
 {
-    size_t old_count = dictionary->slots ? dictionary->mask + 1 : 0;
-    size_t needed = 2 * MIN(dictionary->count + extra, DICTIONARY_MAX_ENTRIES);
-    if (likely(needed <= old_count))
-        return;
-    size_t count = MAX(old_count, FIRST_SLOTS);
-    while (count < needed)
-        count *= 2;
-
-    struct dictionary_slot *old = dictionary->slots, *slots = xcalloc(count, sizeof *slots);
-    size_t used = 0;
-    for (size_t i = 0; i < old_count; i++) {
-        old[used] = old[i];
-        used += old[i].hash != 0;
-    }
-    for (size_t i = 0; i < used; i++) {
-        size_t place = old[i].hash;
-        while (slots[place & (count - 1)].hash)
-            place++;
-        slots[place & (count - 1)] = old[i];
-    }
-    free(old);
-    dictionary->slots = slots;
+    size_t count = MIN(4 * (dictionary->mask + 1), 2 * (DICTIONARY_MAX_ENTRIES + 1));
+    count = MAX(count, FIRST_SLOTS);
+    free(dictionary->slots);
+    dictionary->slots = xcalloc(count, sizeof *dictionary->slots);
     dictionary->mask = (uint32_t)count - 1;
+    for (uint32_t i = 0; i < dictionary->count; i++) {
+        const char *entry = dictionary_entry(dictionary, i, width);
+        place(dictionary, hash_of(entry, plain_size(entry, width)), i);
+    }
 }
 
-/* Takes up to BATCH values off the front. False if it stopped at one that has no room.
- *
- * A look-up in a large dictionary misses the cache twice: for the slot, and then for the entry. So
- * all the slots are fetched at once, and then all the entries. */
-static ALWAYS_INLINE bool encode_batch(struct dictionary *dictionary, struct view *values,
-                                       uint32_t width, uint32_t max_entries, struct indexes *out)
+/* For the entry that is about to be added. */
+static void note_offset(struct dictionary *dictionary, uint32_t size)
 {
-    const char *at = values->data, *end = at + values->len;
-    uint32_t hashes[BATCH];
-    size_t count = 0, done = 0;
-    for (size_t size; at < end && count < BATCH; at += size) {
-        size = plain_size(at, width);
-        hashes[count++] = hash_of(at, size);
-    }
-    reserve_slots(dictionary, count);
-    if (dictionary->mask >= CACHED_SLOTS) {
-        for (size_t i = 0; i < count; i++)
-            __builtin_prefetch(&dictionary->slots[hashes[i] & dictionary->mask]);
-        for (size_t i = 0; i < count; i++) {
-            size_t offset = dictionary->slots[hashes[i] & dictionary->mask].offset;
-            __builtin_prefetch(dictionary->plain.data + offset);
-            __builtin_prefetch(dictionary->plain.data + MIN(offset + 40, dictionary->plain.len));
-        }
-    }
+    if (!dictionary->count)
+        dictionary->stride = size;
+    if (size == dictionary->stride)
+        return;
+    for (uint32_t i = 0; dictionary->stride && i < dictionary->count; i++)
+        vec_push(&dictionary->offsets, i * dictionary->stride);
+    dictionary->stride = 0;
+    vec_push(&dictionary->offsets, (uint32_t)dictionary->plain.len);
+}
 
-    vec_reserve(out, count);
-    uint16_t *indexes = out->items + out->count;
-    for (at = values->data; done < count; done++) {
-        size_t size = plain_size(at, width);
-        struct dictionary_slot *slot = find(dictionary, at, size, hashes[done]);
-        if (unlikely(!slot->hash)) {
-            if (dictionary->count >= max_entries || dictionary->plain.len + size > MAX_BYTES)
-                break;
-            *slot =
-                (struct dictionary_slot){hashes[done], dictionary->plain.len, dictionary->count++};
-            plain_add(&dictionary->plain, at, size);
+/* False if the value has no room. */
+static __attribute__((noinline)) bool add_entry(struct dictionary *dictionary, const char *value,
+                                                uint32_t width, uint32_t hash)
+{
+    size_t size = plain_size(value, width);
+    if (dictionary->count >= dictionary->max_entries ||
+        dictionary->plain.len + size > DICTIONARY_MAX_BYTES)
+        return false;
+    if (2 * dictionary->count > dictionary->mask)
+        grow(dictionary, width);
+    note_offset(dictionary, (uint32_t)size);
+    plain_add(&dictionary->plain, value, size);
+    place(dictionary, hash, dictionary->count++);
+    return true;
+}
+
+/* False if the value is new and has no room. */
+static ALWAYS_INLINE bool find_or_add(struct dictionary *dictionary, const char *value, size_t size,
+                                      uint32_t width, uint32_t hash, uint16_t *index)
+{
+    for (uint32_t at = hash;; at++) {
+        struct dictionary_slot slot = dictionary->slots[at & dictionary->mask];
+        *index = slot.index;
+        if (likely(slot.tag == tag_of(hash) &&
+                   is_entry(dictionary_entry(dictionary, slot.index, width), value, size)))
+            return true;
+        if (!slot.tag) {
+            *index = (uint16_t)dictionary->count;
+            return add_entry(dictionary, value, width, hash);
         }
-        indexes[done] = slot->index;
-        at += size;
+    }
+}
+
+/* A look-up in a large dictionary misses the cache for the slot, and then for the entry. So a
+ * batch's slots are fetched at once, and then its entries. Returns the number of `hashes`. */
+static ALWAYS_INLINE size_t fetch_batch(const struct dictionary *dictionary, struct view values,
+                                        uint32_t width, uint32_t hashes[BATCH])
+{
+    const char *entries[BATCH];
+    size_t count = 0;
+    size_t last_byte = dictionary->plain.len / dictionary->count - 1; /* Of an average entry. */
+    for (size_t at = 0, size; at < values.len && count < BATCH; at += size, count++) {
+        size = plain_size(values.data + at, width);
+        hashes[count] = hash_of(values.data + at, size);
+        __builtin_prefetch(&dictionary->slots[hashes[count] & dictionary->mask]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint16_t index = dictionary->slots[hashes[i] & dictionary->mask].index;
+        entries[i] = dictionary_entry(dictionary, index, width);
+    }
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(entries[i]);
+        if (!width)
+            __builtin_prefetch(entries[i] + last_byte);
+    }
+    return count;
+}
+
+/* Takes up to BATCH values off the front. False if it stopped at one that has no room. */
+static ALWAYS_INLINE bool encode_batch(struct dictionary *dictionary, struct view *values,
+                                       uint32_t width, bool is_large, struct indexes *out)
+{
+    uint32_t hashes[BATCH];
+    size_t most = is_large ? fetch_batch(dictionary, *values, width, hashes) : BATCH;
+    vec_reserve(out, BATCH);
+    uint16_t *indexes = out->items + out->count;
+    const char *at = values->data, *end = at + values->len;
+    size_t done = 0;
+    for (size_t size; at < end && done < most; at += size, done++) {
+        size = plain_size(at, width);
+        uint32_t hash = is_large ? hashes[done] : hash_of(at, size);
+        if (unlikely(!find_or_add(dictionary, at, size, width, hash, &indexes[done])))
+            break;
     }
     out->count += done;
     *values = view_between(at, end);
-    return done == count;
+    return at == end || done == most;
 }
 
-/* Many columns have one value throughout, which needs no hash. */
-static bool repeats_only_entry(const struct dictionary *dictionary, struct view values)
+/* Constant arguments let the compiler specialise each call. */
+static ALWAYS_INLINE bool encode_by_width(struct dictionary *dictionary, struct view *values,
+                                          uint32_t width, bool is_large, struct indexes *out)
 {
-    struct view entry = buf_view(&dictionary->plain);
-    return dictionary->count == 1 && view_starts(values, entry) &&
-           view_starts(values, view_after(values, entry.len));
+    return width == 8   ? encode_batch(dictionary, values, 8, is_large, out)
+           : width == 4 ? encode_batch(dictionary, values, 4, is_large, out)
+                        : encode_batch(dictionary, values, 0, is_large, out);
+}
+
+/* Many columns keep one value for long stretches. If all of `values` equal the value before them,
+ * this adds their indexes without any hashing. */
+static bool continue_run(const struct dictionary *dictionary, struct view values, uint32_t width,
+                         struct indexes *out)
+{
+    if (!out->count)
+        return false;
+    uint16_t index = *vec_last(out);
+    size_t size = plain_size(values.data, width);
+    if (!is_entry(dictionary_entry(dictionary, index, width), values.data, size) ||
+        !view_starts(values, view_after(values, size)))
+        return false;
+    size_t count = values.len / size;
+    vec_reserve(out, count + RUN_STEP);
+    uint16_t *indexes = out->items + out->count;
+    for (size_t done = 0; done < count; done += RUN_STEP)
+        for (size_t i = 0; i < RUN_STEP; i++)
+            indexes[done + i] = index;
+    out->count += count;
+    return true;
 }
 
 struct view dictionary_encode(struct dictionary *dictionary, struct view values, uint32_t width,
                               uint32_t max_entries, struct indexes *out)
 {
+    dictionary->max_entries = max_entries;
+    if (values.len && !dictionary->slots)
+        grow(dictionary, width);
     for (bool has_room = true; has_room && values.len;) {
-        if (repeats_only_entry(dictionary, values)) {
-            size_t count = values.len / dictionary->plain.len;
-            vec_reserve(out, count);
-            memset(out->items + out->count, 0, count * sizeof *out->items);
-            out->count += count;
+        if (continue_run(dictionary, values, width, out))
             return view_after(values, values.len);
-        }
-        /* A constant width lets the compiler specialise each call. */
-        has_room = width == 8   ? encode_batch(dictionary, &values, 8, max_entries, out)
-                   : width == 4 ? encode_batch(dictionary, &values, 4, max_entries, out)
-                                : encode_batch(dictionary, &values, 0, max_entries, out);
+        has_room = dictionary->mask < CACHED_SLOTS
+                       ? encode_by_width(dictionary, &values, width, false, out)
+                       : encode_by_width(dictionary, &values, width, true, out);
     }
     return values;
 }
@@ -160,13 +219,25 @@ struct view dictionary_encode(struct dictionary *dictionary, struct view values,
 void dictionary_decode(const struct dictionary *dictionary, const struct indexes *indexes,
                        uint32_t width, struct buf *out)
 {
-    const char **entries = xcalloc(dictionary->count, sizeof *entries);
-    for (uint32_t i = 0; i < dictionary->count; i++)
-        entries[i] =
-            i ? entries[i - 1] + plain_size(entries[i - 1], width) : dictionary->plain.data;
-    VEC_EACH (index, indexes)
-        plain_add(out, entries[*index], plain_size(entries[*index], width));
-    free(entries);
+    VEC_EACH (index, indexes) {
+        const char *entry = dictionary_entry(dictionary, *index, width);
+        plain_add(out, entry, plain_size(entry, width));
+    }
+}
+
+void dictionary_decode_distinct(const struct dictionary *dictionary, const struct indexes *indexes,
+                                uint32_t width, struct buf *out)
+{
+    bool *is_used = xcalloc(dictionary->count, sizeof *is_used);
+    const uint16_t *items = indexes->items;
+    for (size_t i = 0, count = indexes->count; i < count; i++)
+        is_used[items[i]] = true;
+    for (size_t i = 0; i < dictionary->count; i++)
+        if (is_used[i]) {
+            const char *entry = dictionary_entry(dictionary, i, width);
+            plain_add(out, entry, plain_size(entry, width));
+        }
+    free(is_used);
 }
 
 void dictionary_freeze(struct dictionary *dictionary)
@@ -174,9 +245,11 @@ void dictionary_freeze(struct dictionary *dictionary)
     free(dictionary->slots);
     dictionary->slots = NULL;
     dictionary->mask = 0;
+    vec_release(&dictionary->offsets);
 }
 
 size_t dictionary_memory(const struct dictionary *dictionary)
 {
-    return dictionary->mask * sizeof(struct dictionary_slot) + dictionary->plain.capacity;
+    return dictionary->mask * sizeof(struct dictionary_slot) +
+           dictionary->offsets.capacity * sizeof(uint32_t) + dictionary->plain.capacity;
 }

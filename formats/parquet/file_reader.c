@@ -24,6 +24,7 @@ struct file_reader {
     struct arena group_arena;
     struct buf chunks; /* Those that are read whole. */
     struct assembler assembler;
+    struct copier copier;
     struct row row;
 };
 
@@ -31,7 +32,7 @@ struct file_reader *file_reader_new(size_t read_ahead_bytes)
 {
     struct file_reader *reader = xcalloc(1, sizeof *reader);
     reader->read_ahead_bytes = read_ahead_bytes;
-    reader->assembler.decoding = &reader->decoding;
+    reader->assembler.decoding = reader->copier.decoding = &reader->decoding;
     return reader;
 }
 
@@ -51,6 +52,7 @@ void file_reader_free(struct file_reader *reader)
         return;
     leave_group(reader);
     assembler_release(&reader->assembler);
+    copier_release(&reader->copier);
     decoding_release(&reader->decoding);
     buf_release(&reader->tail);
     buf_release(&reader->chunks);
@@ -195,23 +197,43 @@ static void start_group(struct file_reader *reader, const struct footer_row_grou
     reader->rows_left = group->row_count;
 }
 
-enum status file_reader_next(struct file_reader *reader, const struct row **out, struct error *err)
+enum status file_reader_rows_ahead(struct file_reader *reader, int64_t *count, struct error *err)
 {
-    struct decoding *decoding = &reader->decoding;
-    struct assembler *assembler = &reader->assembler;
-    *out = NULL;
-    decoding->err = err;
-    decoding_forget_row(decoding);
+    reader->decoding.err = err;
+    decoding_forget_row(&reader->decoding);
     while (!reader->rows_left) {
         leave_group(reader);
         if (reader->next_group == reader->footer.row_group_count)
-            return STATUS_OK;
+            break;
         const struct footer_row_group *group = &reader->footer.row_groups[reader->next_group++];
         if (group->row_count)
             start_group(reader, group);
     }
-    if (decoding->status == STATUS_OK)
-        assembler_next_row(assembler);
+    *count = reader->rows_left;
+    return reader->decoding.status;
+}
+
+enum status file_reader_copy(struct file_reader *reader, const struct copy_request *request,
+                             struct row_batch *batch, struct error *err)
+{
+    reader->decoding.err = err;
+    copier_fill(&reader->copier, &reader->assembler.root, request, batch);
+    for (size_t i = 0; i < request->span_count; i++)
+        reader->rows_left -= request->spans[i].count;
+    if (!reader->rows_left)
+        assembler_finish(&reader->assembler);
+    return reader->decoding.status;
+}
+
+enum status file_reader_next(struct file_reader *reader, const struct row **out, struct error *err)
+{
+    struct decoding *decoding = &reader->decoding;
+    struct assembler *assembler = &reader->assembler;
+    int64_t ahead;
+    *out = NULL;
+    if (file_reader_rows_ahead(reader, &ahead, err) != STATUS_OK || !ahead)
+        return decoding->status;
+    assembler_next_row(assembler);
     if (!--reader->rows_left)
         assembler_finish(assembler);
     reader->row.cells = assembler->cells.items;

@@ -4,16 +4,21 @@
 #include "base/version.h"
 #include "formats/parquet/schema_writer.h"
 
+/* A part of a buffer, which is written to the file later. It is absent if its size is zero. */
+struct extent {
+    int64_t offset, size;
+};
+
 struct written_chunk {
     enum physical_type physical;
     int64_t offset, size, dictionary_size, uncompressed_size;
     int64_t value_count;
-    struct view statistics;           /* The struct, without a member's header. */
-    int64_t bloom_offset, bloom_size; /* The size is zero if it has no filter. */
+    struct view statistics; /* The struct, without a member's header. */
+    struct extent bloom, column_index, offset_index;
 };
 
 struct written_group {
-    int64_t row_count;
+    int64_t row_count, blooms_offset;
     struct written_chunk *chunks; /* One for each leaf. */
 };
 
@@ -28,6 +33,8 @@ struct written_file {
     int64_t row_count;
     VEC(struct leaf_path) leaves;
     VEC(struct written_group) groups;
+    /* Where the two kinds of page index start; zero in a file without them. */
+    int64_t column_indexes_offset, offset_indexes_offset;
 };
 
 static void put_path(struct thrift_out *to, int id, struct leaf_path leaf)
@@ -43,13 +50,23 @@ static void put_path(struct thrift_out *to, int id, struct leaf_path leaf)
     }
 }
 
-static void put_chunk(struct buf *out, struct leaf_path leaf, const struct written_chunk *chunk,
-                      enum codec codec)
+/* As two members: the offset in the file, and the size. */
+static void put_extent(struct thrift_out *to, int id, int64_t base, struct extent extent)
 {
-    enum { FILE_OFFSET = 2, META_DATA };
+    if (!base || !extent.size)
+        return;
+    thrift_put_i64(to, id, base + extent.offset);
+    thrift_put_i32(to, id + 1, (int32_t)extent.size);
+}
+
+static void put_chunk(struct buf *out, const struct written_file *file,
+                      const struct written_group *group, size_t leaf)
+{
+    enum { FILE_OFFSET = 2, META_DATA, OFFSET_INDEX, COLUMN_INDEX = 6 };
     enum { TYPE = 1, ENCODINGS, PATH, CODEC, VALUE_COUNT, UNCOMPRESSED_SIZE, COMPRESSED_SIZE };
     enum { DATA_PAGE_OFFSET = 9, DICTIONARY_PAGE_OFFSET = 11, STATISTICS };
-    enum { BLOOM_OFFSET = 14, BLOOM_SIZE };
+    enum { BLOOM = 14 };
+    const struct written_chunk *chunk = &group->chunks[leaf];
 
     struct thrift_out outer = {.out = out};
     thrift_put_i64(&outer, FILE_OFFSET, 0);
@@ -60,8 +77,8 @@ static void put_chunk(struct buf *out, struct leaf_path leaf, const struct writt
     buf_add_zigzag(out, ENCODING_RLE);
     if (chunk->dictionary_size)
         buf_add_zigzag(out, ENCODING_RLE_DICTIONARY);
-    put_path(&meta, PATH, leaf);
-    thrift_put_i32(&meta, CODEC, codec);
+    put_path(&meta, PATH, file->leaves.items[leaf]);
+    thrift_put_i32(&meta, CODEC, file->codec);
     thrift_put_i64(&meta, VALUE_COUNT, chunk->value_count);
     thrift_put_i64(&meta, UNCOMPRESSED_SIZE, chunk->uncompressed_size);
     thrift_put_i64(&meta, COMPRESSED_SIZE, chunk->size);
@@ -70,11 +87,10 @@ static void put_chunk(struct buf *out, struct leaf_path leaf, const struct writt
         thrift_put_i64(&meta, DICTIONARY_PAGE_OFFSET, chunk->offset);
     thrift_put_header(&meta, STATISTICS, THRIFT_STRUCT);
     buf_add_view(out, chunk->statistics);
-    if (chunk->bloom_size) {
-        thrift_put_i64(&meta, BLOOM_OFFSET, chunk->bloom_offset);
-        thrift_put_i32(&meta, BLOOM_SIZE, (int32_t)chunk->bloom_size);
-    }
+    put_extent(&meta, BLOOM, group->blooms_offset, chunk->bloom);
     thrift_put_end(&meta);
+    put_extent(&outer, OFFSET_INDEX, file->offset_indexes_offset, chunk->offset_index);
+    put_extent(&outer, COLUMN_INDEX, file->column_indexes_offset, chunk->column_index);
     thrift_put_end(&outer);
 }
 
@@ -86,7 +102,7 @@ static void put_group(struct buf *out, const struct written_file *file,
     int64_t bytes = 0, compressed_bytes = 0;
     thrift_put_list(&to, COLUMNS, THRIFT_STRUCT, file->leaves.count);
     for (size_t i = 0; i < file->leaves.count; i++) {
-        put_chunk(out, file->leaves.items[i], &group->chunks[i], file->codec);
+        put_chunk(out, file, group, i);
         bytes += group->chunks[i].uncompressed_size;
         compressed_bytes += group->chunks[i].size;
     }
@@ -139,7 +155,8 @@ struct file_writer {
     struct totals *totals;
     size_t size;
     size_t next_leaf;
-    struct buf blooms; /* They follow their row group. */
+    struct buf blooms;                         /* They follow their row group. */
+    struct buf column_indexes, offset_indexes; /* They precede the footer. */
     struct buf scratch;
 };
 
@@ -181,6 +198,8 @@ void file_writer_free(struct file_writer *file)
     vec_release(&file->written.leaves);
     vec_release(&file->written.groups);
     buf_release(&file->blooms);
+    buf_release(&file->column_indexes);
+    buf_release(&file->offset_indexes);
     buf_release(&file->scratch);
     arena_release(&file->arena);
     free(file);
@@ -201,33 +220,50 @@ static void open_group(struct file_writer *file, const struct row_group *group)
     struct written_file *written = &file->written;
     int64_t rows = (int64_t)row_group_rows(group);
     vec_push(&written->groups,
-             (struct written_group){
-                 rows, arena_new(&file->arena, struct written_chunk, written->leaves.count)});
+             (struct written_group){rows, .chunks = arena_new(&file->arena, struct written_chunk,
+                                                              written->leaves.count)});
     written->row_count += rows;
+}
+
+/* Moves a buffer into the file, and returns its offset there. */
+static int64_t put_buffer(struct file_writer *file, struct buf *buffer, struct buf *out)
+{
+    size_t offset = file->size;
+    buf_add_view(out, buf_view(buffer));
+    file->size += buffer->len;
+    buf_release(buffer);
+    return (int64_t)offset;
 }
 
 static void close_group(struct file_writer *file, struct buf *out)
 {
-    for (size_t i = 0; i < file->written.leaves.count; i++)
-        vec_last(&file->written.groups)->chunks[i].bloom_offset += (int64_t)file->size;
-    buf_add_view(out, buf_view(&file->blooms));
-    file->size += file->blooms.len;
-    buf_release(&file->blooms);
+    vec_last(&file->written.groups)->blooms_offset = put_buffer(file, &file->blooms, out);
     file->next_leaf = 0;
+}
+
+static void note_page_index(struct file_writer *file, const struct column_writer *column,
+                            struct written_chunk *chunk)
+{
+    chunk->offset_index.offset = (int64_t)file->offset_indexes.len;
+    page_index_put_offsets(&file->offset_indexes, &column->page_index,
+                           chunk->offset + chunk->dictionary_size);
+    chunk->offset_index.size = (int64_t)file->offset_indexes.len - chunk->offset_index.offset;
+
+    /* The footer has the bounds of a single page. For NaN, see bounds_put_statistics. */
+    chunk->column_index.offset = (int64_t)file->column_indexes.len;
+    if (column->page_index.count > 1 && !column->nan_count)
+        page_index_put_bounds(&file->column_indexes, &column->page_index, column->type);
+    chunk->column_index.size = (int64_t)file->column_indexes.len - chunk->column_index.offset;
 }
 
 static struct written_chunk note_chunk(struct file_writer *file, struct finished_chunk chunk,
                                        size_t size)
 {
     const struct column_writer *column = chunk.column;
-    size_t bloom_offset = file->blooms.len;
-    bloom_write(&column->bloom, &file->blooms);
-    /* A chunk with a NaN gets no bounds. Some readers sort NaN highest, and would wrongly skip the
-     * chunk if its bounds left the NaN out. */
     file->scratch.len = 0;
-    bounds_put_statistics(&file->scratch, column->nan_count ? &(struct bounds){0} : &column->bounds,
-                          column->type, column->null_count);
-    return (struct written_chunk){
+    bounds_put_statistics(&file->scratch, &column->bounds, column->type, column->null_count,
+                          column->nan_count);
+    struct written_chunk written = {
         .physical = column->type.physical,
         .offset = (int64_t)file->size,
         .size = (int64_t)size,
@@ -235,9 +271,12 @@ static struct written_chunk note_chunk(struct file_writer *file, struct finished
         .uncompressed_size = column->uncompressed_bytes,
         .value_count = column->value_count,
         .statistics = arena_view(&file->arena, buf_view(&file->scratch)),
-        .bloom_offset = (int64_t)bloom_offset,
-        .bloom_size = (int64_t)(file->blooms.len - bloom_offset),
     };
+    written.bloom.offset = (int64_t)file->blooms.len;
+    bloom_write(&column->bloom, &file->blooms);
+    written.bloom.size = (int64_t)file->blooms.len - written.bloom.offset;
+    note_page_index(file, column, &written);
+    return written;
 }
 
 bool file_writer_add_chunk(struct file_writer *file, struct row_group *group, struct buf *out)
@@ -288,6 +327,11 @@ struct file_summary file_writer_finish(struct file_writer *file, const struct fi
     for (size_t i = 0; i < written->groups.count; i++)
         offsets[i] = written->groups.items[i].chunks[0].offset;
 
+    /* Without a ColumnIndex no page can be skipped. With one, readers need every OffsetIndex. */
+    if (file->column_indexes.len) {
+        file->written.column_indexes_offset = put_buffer(file, &file->column_indexes, out);
+        file->written.offset_indexes_offset = put_buffer(file, &file->offset_indexes, out);
+    }
     size_t start = out->len;
     footer_write(written, committed, out);
     file->size += out->len - start;

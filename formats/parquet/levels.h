@@ -22,10 +22,19 @@ struct gap {
     uint32_t from, to;
 };
 
-/* All zeros is the root, whose slots are the rows. */
-struct levels {
+/* What a field records while rows arrive. */
+struct level_notes {
+    uint32_t next_slot; /* The parent's slot after the last one that is accounted for. */
+    uint32_t slots;     /* Handed out so far. */
     VEC(struct gap) gaps;
     VEC(uint32_t) starts; /* The first slot of each list. */
+};
+
+/* All zeros is the root, whose slots are the rows. */
+struct levels {
+    struct level_notes notes; /* Since it last caught up. */
+    uint32_t batch_slot;      /* Its first slot in the latest batch. */
+    uint32_t filled;          /* The parent's slots in which it has had a value. */
 
     VEC(struct level_run) runs; /* Worked out so far. A leaf's reader may empty it. */
     size_t parent_run;          /* How far the parent's runs were read. */
@@ -34,49 +43,32 @@ struct levels {
 
     uint16_t repetition, definition; /* The highest that the field has. */
     struct levels *parent;
-    uint32_t next_slot; /* The parent's slot after the last one that is accounted for. */
-    uint32_t slots;     /* Handed out so far. */
-    bool is_element, repeated;
+    bool repeated;
 };
 
 /* In how many of its parent's slots a field had a value, since it last caught up. */
 enum presence { PRESENCE_NEVER, PRESENCE_SOMETIMES, PRESENCE_ALWAYS, PRESENCE_COUNT };
 
-/* `is_element`: each of its values opens a slot, as a list's element or a map's key does. */
-void levels_init(struct levels *levels, struct levels *parent, bool optional, bool repeated,
-                 bool is_element);
+/* The field has no value in the parent's slots before `slot` that are not yet accounted for. */
+static inline void notes_skip_to(struct level_notes *notes, uint32_t slot)
+{
+    if (slot != notes->next_slot)
+        vec_push(&notes->gaps, (struct gap){notes->next_slot, slot});
+    notes->next_slot = slot;
+}
+
+void notes_release(struct level_notes *notes);
+size_t notes_memory(const struct level_notes *notes);
+
+void levels_init(struct levels *levels, struct levels *parent, bool optional, bool repeated);
 void levels_release(struct levels *levels);
 size_t levels_memory(const struct levels *levels);
-void levels_skip_to(struct levels *levels, uint32_t slot);
+/* Adds the notes of a batch of rows, in which slots count from zero. The parent's come first. */
+void levels_add_batch(struct levels *levels, const struct level_notes *batch);
 /* Brings `runs` up to date. Only between rows. */
 void levels_catch_up(struct levels *levels);
 enum presence levels_presence(const struct levels *levels);
 /* A cheaper alternative to levels_catch_up, for a leaf without gaps whose runs are not needed. Its
  * parent must have caught up. */
 void levels_pass_over(struct levels *leaf);
-
-/* The field has a value in its parent's newest slot, or is the next element of its list. */
-static ALWAYS_INLINE void levels_add_value(struct levels *levels)
-{
-    if (unlikely(levels->is_element))
-        levels->parent->slots++;
-    uint32_t slot = levels->parent->slots - 1;
-    if (slot != levels->next_slot)
-        levels_skip_to(levels, slot);
-    levels->next_slot = slot + 1;
-}
-
-static inline void levels_add_null_element(struct levels *levels)
-{
-    levels->parent->slots++;
-}
-
-/* After levels_add_value, for a struct or list. */
-static inline void levels_open_group(struct levels *levels)
-{
-    if (levels->repeated)
-        vec_push(&levels->starts, levels->slots);
-    else
-        levels->slots++;
-}
 #endif

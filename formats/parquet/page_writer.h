@@ -13,14 +13,26 @@ struct page_writer {
     uint64_t plain_bytes, stored_bytes; /* Of the pages so far. */
     struct buf body;                    /* For callers to build a page in. */
     struct buf compressed;
+    /* The latest levels that were compressed apart, and the unfinished zstd frame that has them. */
+    struct buf levels, levels_frame;
+};
+
+/* What is known of a page's values. It decides how hard zstd searches for matches. */
+enum page_values {
+    HOLDS_ANYTHING,
+    HOLDS_NUMBERS, /* Plain ones. */
+    /* Dictionary indexes, or short values that are nearly all distinct. If these have anything in
+     * common, a small sample shows it. */
+    HOLDS_SHORT_VARIED_VALUES,
 };
 
 struct page_content {
     enum page_type type; /* A dictionary page, or a version 1 data page. */
     enum encoding encoding;
     size_t value_count;
-    bool has_plain_numbers;
+    enum page_values values;
     struct view body;
+    size_t level_bytes; /* At the start of the body. */
 };
 
 /* Appends the page, and returns its size without compression. */

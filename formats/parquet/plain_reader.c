@@ -166,7 +166,7 @@ static bool to_scaled_integer(const struct plain_reader *reader, struct view sto
         value = floor_div((int64_t)value, NANOS_PER_MICRO);
     else if (leaf->unit == UNIT_MILLIS)
         value *= MICROS_PER_MILLI;
-    else if (leaf->is_date && (type == TYPE_TIMESTAMP || type == TYPE_LOCAL_TIMESTAMP))
+    else if (leaf->is_date && type_is_timestamp(type))
         value *= MICROS_PER_DAY;
     if (leaf->physical == PHYSICAL_INT96) {
         int128 days = to_integer(view_after(stored, sizeof(int64_t)), false) - JULIAN_DAY_OF_1970;

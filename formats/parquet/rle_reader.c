@@ -42,3 +42,23 @@ bool rle_take_equal(struct rle_reader *reader, uint32_t *value, uint64_t *count)
     reader->run_left -= *count;
     return true;
 }
+
+bool rle_take_many(struct rle_reader *reader, uint32_t *values, size_t count)
+{
+    while (count) {
+        if (!rle_start_run(reader))
+            return false;
+        const struct rle_reader run = *reader;
+        size_t taken = MIN(count, run.run_left);
+        for (size_t i = 0; run.packed && i < taken; i++)
+            values[i] =
+                (uint32_t)low_bits(load_bits(run.packed, run.bit + i * run.width), run.width);
+        for (size_t i = 0; !run.packed && i < taken; i++)
+            values[i] = run.repeated;
+        reader->bit += taken * run.width;
+        reader->run_left -= taken;
+        values += taken;
+        count -= taken;
+    }
+    return true;
+}

@@ -22,12 +22,13 @@ static ALWAYS_INLINE uint64_t low_bits(uint64_t bits, unsigned width)
     return bits & ((UINT64_C(1) << width) - 1);
 }
 
-/* The three functions below return false if the bytes hold no more values. */
+/* The four functions below return false if the bytes hold no more values. */
 
-/* Starts the next run. The other two call it when a run is used up. */
+/* Starts the next run. The others call it when a run is used up. */
 MUST_CHECK bool rle_start_run(struct rle_reader *reader);
 /* Takes one or more consecutive values that are equal. */
 MUST_CHECK bool rle_take_equal(struct rle_reader *reader, uint32_t *value, uint64_t *count);
+MUST_CHECK bool rle_take_many(struct rle_reader *reader, uint32_t *values, size_t count);
 
 MUST_CHECK static ALWAYS_INLINE bool rle_take(struct rle_reader *reader, uint32_t *value)
 {

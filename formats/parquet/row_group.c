@@ -1,92 +1,90 @@
 #include "formats/parquet/row_group.h"
 
-#include "base/number.h"
-
-#include <math.h>
+#include <assert.h>
+#include <stdatomic.h>
 
 /* Keeps the slots of every list, and the values of every page, well within 31 bits. */
-#define MAX_CELLS (UINT32_C(1) << 30)
+#define MAX_WEIGHT (UINT64_C(1) << 33)
 
-/* How a cell becomes a stored value. */
-enum input {
-    INPUT_BYTES,
-    INPUT_INTEGER,
-    INPUT_BOOLEAN,
-    INPUT_GROUP,
-    INPUT_DOUBLE,
-    INPUT_FLOAT,
-    INPUT_DECIMAL,
-    INPUT_FIXED,
-    INPUT_UNSTORED,
-};
-
-/* What each cell needs lies together: the end of `levels`, and the start of `column`. */
 struct node {
     const struct field *field;
-    const struct node *parent; /* NULL for a column. */
+    struct node *parent; /* NULL for a column. */
+    struct node *first_child, *next_sibling;
+    size_t memory, size; /* What the row group's totals have of it. */
     struct levels levels;
-    enum input input;
-    bool is_due;
     struct column_writer column; /* All zeros unless it is a leaf. */
 };
 
-struct row_group {
-    struct page_tools tools;
-    const struct field *columns;
-    struct levels root;
-    VEC(struct node *) by_handle; /* NULL where a field has had no value. */
-    VEC(struct node *) nodes;
-    VEC(struct node *) due; /* The columns that need column_work_off at the end of the row. */
-    struct column_writer *finished;
-    size_t cells;
-    size_t measured_bytes, bytes_since;
-    size_t measured_size;
+struct node_entry {
+    uint32_t handle;
+    struct node *node;
 };
 
-struct row_group *row_group_new(struct page_writer *pages)
+/* Some leaves, and its own nodes for the structs and lists above them. */
+struct stripe {
+    struct page_tools tools;
+    struct levels root;
+    VEC(struct node_entry) nodes; /* In the order of their handles. */
+    VEC(struct node *) cut; /* The leaves within lists that have ended a page in this batch. */
+    size_t memory, size;    /* What the row group's totals do not have yet. */
+};
+
+struct row_group {
+    const struct field *columns;
+    size_t rows;
+    uint64_t weight;
+    atomic_size_t memory, size;
+    struct stripe *stripes[STRIPE_COUNT]; /* NULL until it is needed. */
+    enum codec codec;
+    struct column_writer *finished;
+};
+
+struct row_group *row_group_new(void)
 {
-    struct row_group *group = xcalloc(1, sizeof *group);
-    group->tools.writer = pages;
-    return group;
+    return xcalloc(1, sizeof(struct row_group));
+}
+
+static void free_stripe(struct stripe *stripe)
+{
+    VEC_EACH (entry, &stripe->nodes) {
+        levels_release(&entry->node->levels);
+        column_release(&entry->node->column);
+        free(entry->node);
+    }
+    levels_release(&stripe->root);
+    vec_release(&stripe->nodes);
+    vec_release(&stripe->cut);
+    level_cache_release(&stripe->tools.levels);
+    free(stripe);
 }
 
 void row_group_free(struct row_group *group)
 {
-    if (!group)
-        return;
-    VEC_EACH (node, &group->nodes) {
-        levels_release(&(*node)->levels);
-        column_release(&(*node)->column);
-        free(*node);
-    }
-    levels_release(&group->root);
-    vec_release(&group->by_handle);
-    vec_release(&group->nodes);
-    vec_release(&group->due);
-    level_cache_release(&group->tools.levels);
+    for (size_t i = 0; group && i < STRIPE_COUNT; i++)
+        if (group->stripes[i])
+            free_stripe(group->stripes[i]);
     free(group);
 }
 
-static enum input input_of(const struct field *field)
+static bool relaxes(const struct field *old, const struct field *new)
 {
-    if (field->is_unstored)
-        return INPUT_UNSTORED;
-    if (!field_is_leaf(field))
-        return INPUT_GROUP;
-    if (field->type == TYPE_DECIMAL)
-        return INPUT_DECIMAL;
-    if (type_has_bytes(field->type))
-        return parquet_stored_type(field).width ? INPUT_FIXED : INPUT_BYTES;
-    if (field->type == TYPE_BOOLEAN)
-        return INPUT_BOOLEAN;
-    if (type_is_real(field->type))
-        return field->type == TYPE_FLOAT ? INPUT_FLOAT : INPUT_DOUBLE;
-    return INPUT_INTEGER;
+    if (old == new)
+        return false;
+    for (size_t i = 0; i < old->child_count; i++)
+        if (relaxes(old->children[i], new->children[i]))
+            return true;
+    return old->required != new->required;
 }
 
-static inline struct node *find_node(const struct row_group *group, uint32_t handle)
+bool row_group_admit(struct row_group *group, struct row_batch *batch)
 {
-    return likely(handle < group->by_handle.count) ? group->by_handle.items[handle] : NULL;
+    if (group->columns && (group->weight > MAX_WEIGHT || relaxes(group->columns, batch->columns)))
+        return false;
+    group->columns = batch->columns;
+    batch->first_row = group->rows;
+    group->rows += batch->rows;
+    group->weight += batch->weight;
+    return true;
 }
 
 static bool has_path(const struct node *node, struct view path)
@@ -103,190 +101,183 @@ static void init_column(struct node *node, const struct parquet_options *options
 {
     column_init(&node->column, node->field);
     node->column.bounds.length = options->bound_length;
-    for (size_t i = 0; i < options->bloom_count && node->input != INPUT_BOOLEAN; i++)
+    for (size_t i = 0; i < options->bloom_count && node->field->type != TYPE_BOOLEAN; i++)
         if (has_path(node, view_of(options->blooms[i].column)))
             node->column.bloom.option = &options->blooms[i];
 }
 
-static struct node *need_node(struct row_group *group, const struct field *field,
-                              struct node *parent)
+/* Where the field's node is among the stripe's, or belongs. */
+static size_t place_of(const struct stripe *stripe, const struct field *field)
 {
-    struct node *node = find_node(group, field->handle);
-    if (node)
-        return node;
-    node = xcalloc(1, sizeof *node);
-    node->input = input_of(field);
+    size_t low = 0, high = stripe->nodes.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (stripe->nodes.items[middle].handle < field->handle)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static struct node *find_node(const struct stripe *stripe, const struct field *field)
+{
+    size_t place = place_of(stripe, field);
+    bool found = place < stripe->nodes.count && stripe->nodes.items[place].handle == field->handle;
+    return found ? stripe->nodes.items[place].node : NULL;
+}
+
+static struct node *new_node(struct stripe *stripe, const struct field *field, struct node *parent)
+{
+    struct node *node = xcalloc(1, sizeof *node);
     node->field = field;
     node->parent = parent;
-    bool is_element =
-        parent && parent->levels.repeated && parent->field->children[0]->handle == field->handle;
-    levels_init(&node->levels, parent ? &parent->levels : &group->root, !field->required,
-                parquet_middle_name(field) != NULL, is_element);
+    if (parent) {
+        node->next_sibling = parent->first_child;
+        parent->first_child = node;
+    }
+    levels_init(&node->levels, parent ? &parent->levels : &stripe->root, !field->required,
+                parquet_middle_name(field) != NULL);
     if (field_is_leaf(field))
-        init_column(node, &group->tools.writer->options);
+        init_column(node, &stripe->tools.writer->options);
 
-    while (group->by_handle.count <= field->handle)
-        vec_push(&group->by_handle, NULL);
-    group->by_handle.items[field->handle] = node;
-    vec_push(&group->nodes, node);
-    group->bytes_since += sizeof *node;
+    size_t place = place_of(stripe, field);
+    vec_reserve(&stripe->nodes, 1);
+    struct node_entry *entry = stripe->nodes.items + place;
+    memmove(entry + 1, entry, (stripe->nodes.count++ - place) * sizeof *entry);
+    *entry = (struct node_entry){field->handle, node};
     return node;
 }
 
-/* Sets up every field that the cells within one struct or list use. */
-static COLD void need_nodes(struct row_group *group, const struct field *parent, struct node *above,
-                            const struct cell *cells, size_t count)
+/* The vector's field as `columns` have it, which may be nullable where the vector's own is not. */
+static const struct field *field_among(const struct field *columns, const struct vector *vector)
 {
-    for (const struct cell *cell = cells; cell < cells + count; cell++) {
-        const struct field *const *child = parent->children;
-        while ((*child)->handle != cell->handle)
-            child++;
-        struct node *node = need_node(group, *child, above);
-        if (node->input == INPUT_GROUP && !cell_is_null(cell)) {
-            need_nodes(group, *child, node, cell + 1, cell->size);
-            cell += cell->size;
-        }
-    }
+    return vector->parent ? field_among(columns, vector->parent)->children[vector->position]
+                          : columns;
 }
 
-static void add_decimal(struct column_writer *column, int128 unscaled)
+static struct node *node_of(struct stripe *stripe, const struct row_batch *batch,
+                            const struct vector *vector)
 {
-    char bytes[16];
-    uint32_t width = column->type.width;
-    if (column->type.physical == PHYSICAL_FIXED) {
-        decimal_to_bytes(unscaled, bytes);
-        plain_add(&column->plain, bytes + sizeof bytes - width, width);
-    } else {
-        plain_add_bits(&column->plain, (int64_t)unscaled, width);
-    }
+    struct node *node = find_node(stripe, vector->field);
+    if (node)
+        return node;
+    const struct vector *above = vector->parent;
+    return new_node(stripe, field_among(batch->columns, vector),
+                    above->parent ? find_node(stripe, above->field) : NULL);
 }
 
-static ALWAYS_INLINE void add_other(struct node *node, const struct cell *cell)
+static void measure(struct stripe *stripe, struct node *node)
 {
-    struct column_writer *column = &node->column;
-    switch (node->input) {
-    case INPUT_BOOLEAN:
-        plain_add_bits(&column->plain, cell->integer != 0, 1);
-        break;
-    case INPUT_DOUBLE:
-        column->nan_count += isnan(cell->real) != 0;
-        plain_add(&column->plain, &cell->real, sizeof(double));
-        break;
-    case INPUT_FLOAT:
-        column->nan_count += isnan(cell->real) != 0;
-        plain_add(&column->plain, &(float){(float)cell->real}, sizeof(float));
-        break;
-    case INPUT_DECIMAL:
-        add_decimal(column, *cell->decimal);
-        break;
-    case INPUT_FIXED:
-        plain_add(&column->plain, cell->bytes, column->type.width);
-        break;
-    default:
-        break;
-    }
+    size_t memory = sizeof *node + levels_memory(&node->levels) + column_memory(&node->column);
+    size_t size = column_size(&node->column, stripe->tools.writer);
+    stripe->memory += memory - node->memory;
+    stripe->size += size - node->size;
+    node->memory = memory;
+    node->size = size;
 }
 
-/* Adds the cells to the root's newest slot. Returns about the bytes of their values. */
-static size_t add_cells(struct row_group *group, const struct row *row)
+static struct stripe *enter_stripe(struct row_group *group, size_t number,
+                                   struct page_writer *pages)
 {
-    /* A string that starts within these can be copied without regard to its length. */
-    uintptr_t roomy = (uintptr_t)row->text.data;
-    size_t roomy_len = row->text.len - MIN(row->text.len, PLAIN_COPY_BYTES);
-    size_t bytes = row->cell_count * sizeof(int64_t);
-    for (const struct cell *cell = row->cells, *end = cell + row->cell_count; cell < end; cell++) {
-        struct node *node = find_node(group, cell->handle);
-        if (unlikely(!node)) {
-            need_nodes(group, group->columns, NULL, row->cells, row->cell_count);
-            node = group->by_handle.items[cell->handle];
-        }
-        if (unlikely(cell_is_null(cell))) {
-            levels_add_null_element(&node->levels);
-            continue;
-        }
-        levels_add_value(&node->levels);
-        struct column_writer *column = &node->column;
-        if (likely(node->input == INPUT_BYTES)) {
-            bytes += cell->size;
-            plain_add_string(&column->plain, cell_view(cell),
-                             (uintptr_t)cell->bytes - roomy < roomy_len);
-        } else if (node->input == INPUT_INTEGER) {
-            plain_add_bits(&column->plain, cell->integer, column->type.width);
-        } else if (node->input == INPUT_GROUP) {
-            levels_open_group(&node->levels);
-            continue;
-        } else {
-            add_other(node, cell);
-        }
-        if (unlikely(column->plain.len >= column->due_bytes) && !node->is_due) {
-            node->is_due = true;
-            vec_push(&group->due, node);
-        }
+    if (!group->stripes[number]) {
+        group->stripes[number] = xcalloc(1, sizeof(struct stripe));
+        group->memory += sizeof(struct stripe);
     }
-    return bytes;
-}
-
-static bool relaxes(const struct field *old, const struct field *new)
-{
-    if (old == new)
-        return false;
-    for (size_t i = 0; i < old->child_count; i++)
-        if (relaxes(old->children[i], new->children[i]))
-            return true;
-    return old->required != new->required;
-}
-
-static void measure(struct row_group *group)
-{
-    size_t bytes = sizeof *group + group->by_handle.capacity * sizeof(struct node *);
-    group->measured_size = 0;
-    VEC_EACH (node, &group->nodes) {
-        bytes += sizeof **node + levels_memory(&(*node)->levels) + column_memory(&(*node)->column);
-        group->measured_size += column_size(&(*node)->column, group->tools.writer);
-    }
-    group->measured_bytes = bytes;
-    group->bytes_since = 0;
+    group->stripes[number]->tools.writer = pages;
+    return group->stripes[number];
 }
 
 /* Within a list, levels take long to encode. Siblings share that work if their pages end at the
  * same rows (page_levels.h). */
-static void cut_siblings(struct row_group *group, const struct node *leaf)
+static void cut_siblings(struct stripe *stripe, const struct node *leaf)
 {
-    const struct field *parent = leaf->parent->field;
-    for (size_t i = 0; i < parent->child_count; i++) {
-        struct node *sibling = find_node(group, parent->children[i]->handle);
-        if (sibling)
-            column_cut_early(&sibling->column, &sibling->levels, &group->tools);
+    for (struct node *node = leaf->parent->first_child; node; node = node->next_sibling) {
+        column_cut_early(&node->column, &node->levels, &stripe->tools);
+        measure(stripe, node);
     }
 }
 
-bool row_group_add(struct row_group *group, const struct row *row)
+static void add_values(struct stripe *stripe, struct node *leaf, const struct vector *vector)
 {
-    if (group->columns && (group->cells > MAX_CELLS || relaxes(group->columns, row->columns)))
-        return false;
-    group->columns = row->columns;
-    group->cells += row->cell_count;
-    group->root.slots++;
+    struct picks picks = vector->picks ? *vector->picks : (struct picks){0};
+    column_add(&leaf->column,
+               &(struct column_values){buf_view(&vector->plain), picks.items, picks.count,
+                                       leaf->levels.filled, stripe->root.notes.slots});
+    if (column_work_off(&leaf->column, &leaf->levels, &stripe->tools) && leaf->levels.repetition)
+        vec_push(&stripe->cut, leaf);
+}
 
-    size_t bytes = add_cells(group, row);
-    VEC_EACH (node, &group->due) {
-        bool has_cut = column_work_off(&(*node)->column, &(*node)->levels, &group->tools);
-        if (has_cut && (*node)->levels.repetition)
-            cut_siblings(group, *node);
-        (*node)->is_due = false;
+void row_group_encode(struct row_group *group, size_t number, const struct row_batch *batch,
+                      struct page_writer *pages)
+{
+    struct stripe *stripe = enter_stripe(group, number, pages);
+    stripe->root.batch_slot = (uint32_t)batch->first_row;
+    stripe->root.notes.slots = (uint32_t)(batch->first_row + batch->rows);
+    VEC_EACH (each, &batch->stripes[number]) {
+        const struct vector *vector = *each;
+        struct node *node = node_of(stripe, batch, vector);
+        levels_add_batch(&node->levels, &vector->notes);
+        if (vector->plain.len)
+            add_values(stripe, node, vector);
+        measure(stripe, node);
     }
-    group->due.count = 0;
+    VEC_EACH (leaf, &stripe->cut)
+        cut_siblings(stripe, *leaf);
+    group->memory += stripe->memory;
+    group->size += stripe->size;
+    stripe->cut.count = stripe->memory = stripe->size = 0;
+}
 
-    /* Raw bytes overstate the growth, and measuring visits every field: so it is done seldom. */
-    group->bytes_since += bytes;
-    if (group->bytes_since > group->measured_bytes / 16)
-        measure(group);
-    return true;
+static void finish_field(struct stripe *stripe, uint64_t stripe_bit, const struct field *column,
+                         const struct field *field, struct node *parent)
+{
+    bool is_leaf = field_is_leaf(field);
+    if (field->is_unstored || (is_leaf && stripe_of_leaf(column, field) != stripe_bit))
+        return;
+    struct node *node = find_node(stripe, field);
+    if (!node)
+        node = new_node(stripe, field, parent);
+    if (is_leaf)
+        column_finish(&node->column, &node->levels, &stripe->tools);
+    for (size_t i = 0; i < field->child_count; i++)
+        finish_field(stripe, stripe_bit, column, field->children[i], node);
+    levels_release(&node->levels);
+}
+
+void row_group_finish_stripe(struct row_group *group, size_t number, struct page_writer *pages)
+{
+    struct stripe *stripe = enter_stripe(group, number, pages);
+    stripe->root.notes.slots = (uint32_t)group->rows;
+    uint64_t bit = UINT64_C(1) << number;
+    for (size_t i = 0; i < group->columns->child_count; i++) {
+        const struct field *column = group->columns->children[i];
+        if (stripes_of_column(column) & bit)
+            finish_field(stripe, bit, column, column, NULL);
+    }
+    if (number == 0)
+        group->codec = page_writer_codec(pages);
+}
+
+void row_group_add(struct row_group *group, struct row_batch *batch, struct page_writer *pages)
+{
+    row_batch_seal(batch);
+    bool is_admitted = row_group_admit(group, batch);
+    assert(is_admitted);
+    for (size_t i = 0; i < STRIPE_COUNT; i++)
+        row_group_encode(group, i, batch, pages);
+    row_batch_clear(batch);
+}
+
+void row_group_finish(struct row_group *group, struct page_writer *pages)
+{
+    for (size_t i = 0; i < STRIPE_COUNT; i++)
+        row_group_finish_stripe(group, i, pages);
 }
 
 size_t row_group_rows(const struct row_group *group)
 {
-    return group->root.slots;
+    return group->rows;
 }
 
 const struct field *row_group_columns(const struct row_group *group)
@@ -294,19 +285,21 @@ const struct field *row_group_columns(const struct row_group *group)
     return group->columns;
 }
 
-bool row_group_has_cells(const struct row_group *group, const struct field *field)
-{
-    return find_node(group, field->handle);
-}
-
 size_t row_group_memory(const struct row_group *group)
 {
-    return group->measured_bytes + group->bytes_since;
+    return group->memory;
 }
 
 size_t row_group_size(const struct row_group *group)
 {
-    return group->measured_size;
+    return group->size;
+}
+
+size_t row_group_rows_with(const struct row_group *group, const struct field *column)
+{
+    const struct node *node =
+        find_node(group->stripes[__builtin_ctzll(stripes_of_column(column))], column);
+    return node ? node->levels.filled : 0;
 }
 
 struct finished_chunk row_group_finish_leaf(struct row_group *group,
@@ -317,12 +310,8 @@ struct finished_chunk row_group_finish_leaf(struct row_group *group,
         column_release(group->finished);
         *group->finished = (struct column_writer){0};
     }
-    struct node *node = NULL;
-    for (size_t i = 0; i < depth; i++)
-        node = need_node(group, path[i], node);
-    size_t dictionary_size = column_finish(&node->column, &node->levels, &group->tools, out);
-    levels_release(&node->levels);
-    group->finished = &node->column;
-    return (struct finished_chunk){&node->column, dictionary_size,
-                                   page_writer_codec(group->tools.writer)};
+    const struct field *leaf = path[depth - 1];
+    struct stripe *stripe = group->stripes[__builtin_ctzll(stripe_of_leaf(path[0], leaf))];
+    group->finished = &find_node(stripe, leaf)->column;
+    return (struct finished_chunk){group->finished, column_put(group->finished, out), group->codec};
 }

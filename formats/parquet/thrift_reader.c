@@ -2,19 +2,6 @@
 
 enum { MAX_NESTING = 32, LONG_LIST = 15 };
 
-bool take_varint(struct view *bytes, uint64_t *value)
-{
-    *value = 0;
-    for (size_t i = 0; i < MIN(bytes->len, 10); i++) {
-        *value |= (uint64_t)(bytes->data[i] & 0x7F) << (7 * i);
-        if (!(bytes->data[i] & 0x80)) {
-            *bytes = view_after(*bytes, i + 1);
-            return true;
-        }
-    }
-    return false;
-}
-
 bool thrift_require(struct thrift_reader *reader, bool condition)
 {
     if (!condition) {
@@ -47,8 +34,7 @@ static uint64_t read_varint(struct thrift_reader *reader)
 int64_t thrift_read_integer(struct thrift_reader *reader, enum thrift_type type)
 {
     thrift_require(reader, type == THRIFT_I16 || type == THRIFT_I32 || type == THRIFT_I64);
-    uint64_t zigzag = read_varint(reader);
-    return (int64_t)(zigzag >> 1) ^ -(int64_t)(zigzag & 1);
+    return zigzag_decode(read_varint(reader));
 }
 
 int32_t thrift_read_count(struct thrift_reader *reader, enum thrift_type type)

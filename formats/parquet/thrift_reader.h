@@ -10,7 +10,7 @@
  */
 #ifndef FORMATS_PARQUET_THRIFT_READER_H
 #define FORMATS_PARQUET_THRIFT_READER_H
-#include "base/view.h"
+#include "base/varint.h"
 #include "formats/parquet/format.h"
 
 struct thrift_reader {
@@ -22,9 +22,6 @@ struct thrift_member {
     int16_t id;
     enum thrift_type type; /* For a boolean, the type is also the value. */
 };
-
-/* Takes a varint off the front. False if it is cut or too long. */
-MUST_CHECK bool take_varint(struct view *bytes, uint64_t *value);
 
 /* Returns `condition`, and fails the reader if it is false. */
 bool thrift_require(struct thrift_reader *reader, bool condition);

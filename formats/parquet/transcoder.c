@@ -1,8 +1,8 @@
 #include "formats/parquet/transcoder.h"
 
+#include "base/varint.h"
 #include "formats/parquet/plain_reader.h"
 #include "formats/parquet/rle_reader.h"
-#include "formats/parquet/thrift_reader.h"
 
 enum { MAX_BLOCK_VALUES = 1 << 20, MAX_PAGE_VALUES = 1 << 25 };
 
@@ -19,7 +19,7 @@ struct deltas {
 static bool take_zigzag(struct view *bytes, uint64_t *value)
 {
     bool found = take_varint(bytes, value);
-    *value = *value >> 1 ^ -(*value & 1);
+    *value = (uint64_t)zigzag_decode(*value);
     return found;
 }
 

@@ -49,19 +49,13 @@ static enum proto_type proto_type_of(enum type type)
     }
 }
 
-/* What a field's values are: itself, or the element of a list. */
-static const struct field *repeated_part(const struct field *field)
-{
-    return field->type == TYPE_LIST ? field->children[0] : field;
-}
-
 static bool is_identifier(const char *name)
 {
     return name[0] && !is_digit(name[0]) &&
            !name[strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")];
 }
 
-/* The capital keeps it apart from the names that schemas give. */
+/* `kind` starts with a capital, so the name cannot clash with a schema's lower-case fields. */
 static void add_made_up_name(struct buf *out, uint32_t number, const char *kind, uint32_t handle)
 {
     size_t name = proto_open(out, number);
@@ -71,7 +65,7 @@ static void add_made_up_name(struct buf *out, uint32_t number, const char *kind,
 
 static void add_field(struct buf *out, const struct field *field, uint32_t number)
 {
-    const struct field *value = repeated_part(field);
+    const struct field *value = field_without_list(field);
     size_t start = proto_open(out, MESSAGE_FIELD);
     if (is_identifier(field->name)) {
         proto_add_bytes(out, FIELD_NAME, view_of(field->name));
@@ -91,7 +85,7 @@ static void add_field(struct buf *out, const struct field *field, uint32_t numbe
 
 static bool is_wanted(const struct field *field, const struct handle_set *wanted)
 {
-    return handle_set_has(wanted, repeated_part(field)->handle);
+    return handle_set_has(wanted, field_without_list(field)->handle);
 }
 
 static void add_fields(struct buf *out, const struct field *parent, const struct handle_set *wanted)
@@ -107,13 +101,13 @@ static void want_some_field(const struct field *record, struct handle_set *wante
         if (is_wanted(record->children[i], wanted))
             return;
     if (record->child_count)
-        handle_set_add(wanted, repeated_part(record->children[0])->handle);
+        handle_set_add(wanted, field_without_list(record->children[0])->handle);
 }
 
 static void add_types(struct buf *out, const struct field *parent, struct handle_set *wanted)
 {
     for (size_t i = 0; i < parent->child_count; i++) {
-        const struct field *record = repeated_part(parent->children[i]);
+        const struct field *record = field_without_list(parent->children[i]);
         if (record->type != TYPE_STRUCT || !is_wanted(record, wanted))
             continue;
         want_some_field(record, wanted);

@@ -1,5 +1,7 @@
 #include "formats/protobuf/wire.h"
 
+#include "base/varint.h"
+
 #define HIGHEST_NUMBER ((1 << 29) - 1)
 
 void proto_close(struct buf *out, size_t contents)
@@ -16,20 +18,6 @@ void proto_close(struct buf *out, size_t contents)
     for (; len >= 0x80; len >>= 7)
         *at++ = (char)(len | 0x80);
     *at = (char)len;
-}
-
-static bool take_varint(struct view *rest, uint64_t *out)
-{
-    *out = 0;
-    for (size_t i = 0; i < MIN(rest->len, 10); i++) {
-        unsigned char byte = (unsigned char)rest->data[i];
-        *out |= (uint64_t)(byte & 0x7f) << 7 * i;
-        if (byte < 0x80) {
-            *rest = view_after(*rest, i + 1);
-            return true;
-        }
-    }
-    return false;
 }
 
 static bool take_value(struct view *rest, uint64_t type, struct proto_field *out)

@@ -22,19 +22,11 @@ struct bucket_walk {
 static bool add_object(void *context, const struct store_object *object)
 {
     const struct bucket_walk *walk = context;
-    struct arena *arena = &walk->listing->arena;
-    for (struct view rest = view_of(object->key + walk->prefix_len), step;
-         view_split(&rest, '/', &step);)
+    const char *name = object->key + walk->prefix_len;
+    for (struct view rest = view_of(name), step; view_split(&rest, '/', &step);)
         if (!step.len || step.data[0] == '.' || step.data[0] == '_')
             return true;
-    const char *key = arena_string(arena, view_of(object->key));
-    vec_push(walk->listing,
-             (struct listed_file){.path = arena_printf(arena, "%s/%s", walk->bucket->uri, key),
-                                  .name = key + walk->prefix_len,
-                                  .etag = arena_string(arena, view_of(object->etag)),
-                                  .size_bytes = object->size_bytes,
-                                  .bucket = walk->bucket,
-                                  .key = key});
+    vec_push(walk->listing, listed_object(walk->listing, walk->bucket, object, name));
     return true;
 }
 
@@ -60,7 +52,7 @@ static enum status list_local(struct listing *listing, const char *path, bool is
     if (stat(path, &info) != 0) {
         if (errno != ENOENT)
             return fail_errno(err, "cannot read '%s'", path);
-        if (is_named) /* It is made when the first event fails, but the name may be mistyped. */
+        if (is_named) /* Either no event has failed yet, or the name is mistyped. */
             log_warning("'%s' does not exist", path);
         return STATUS_OK;
     }
@@ -158,12 +150,31 @@ static void find_copies(struct backlog *backlog)
     key_set_release(&seen);
 }
 
-enum status backlog_read_files(struct backlog *backlog, const struct options *options,
-                               const char *place, const struct warehouse *table, struct error *err)
+/* Keeps the last files by name. Those are the newest, since a loader names its files by time. */
+static void keep_newest(struct backlog *backlog, uint64_t bytes)
+{
+    /* Opening a file takes about as long as reading this much. */
+    enum { LOCAL_FILE_COST = 16 << 10, OBJECT_COST = 256 << 10 };
+    struct listing *listing = &backlog->listing;
+    size_t first = listing->count;
+    for (uint64_t cost = 0; first && cost < bytes; first--) {
+        const struct listed_file *file = &listing->items[first - 1];
+        cost += file->size_bytes + (file->bucket ? OBJECT_COST : LOCAL_FILE_COST);
+    }
+    backlog->is_partial = first > 0;
+    listing->count -= first;
+    if (first)
+        memmove(listing->items, listing->items + first, listing->count * sizeof *listing->items);
+}
+
+static enum status read_files(struct backlog *backlog, const struct options *options,
+                              const char *place, const struct warehouse *table, uint64_t bytes,
+                              struct error *err)
 {
     backlog_release(backlog);
     backlog->max_event_bytes = (size_t)options->settings.max_event_bytes;
     enum status status = list_files(backlog, options, place, table, err);
+    keep_newest(backlog, bytes);
     VEC_EACH (listed, &backlog->listing)
         if (status == STATUS_OK)
             status = read_file(backlog, listed, err);
@@ -171,8 +182,20 @@ enum status backlog_read_files(struct backlog *backlog, const struct options *op
     return status;
 }
 
+enum status backlog_read_files(struct backlog *backlog, const struct options *options,
+                               const char *place, const struct warehouse *table, struct error *err)
+{
+    return read_files(backlog, options, place, table, UINT64_MAX, err);
+}
+
 enum status backlog_read(struct backlog *backlog, const struct options *options,
                          struct warehouse *table, struct error *err)
+{
+    return backlog_read_newest(backlog, options, table, UINT64_MAX, err);
+}
+
+enum status backlog_read_newest(struct backlog *backlog, const struct options *options,
+                                struct warehouse *table, uint64_t bytes, struct error *err)
 {
     const char *named = option_value(options, OPTION_BAD);
     if (!named && source_sink_is_named(options)) {
@@ -181,7 +204,7 @@ enum status backlog_read(struct backlog *backlog, const struct options *options,
         error_hint(err, "save the messages to a file, one a line, and give that as --bad");
         return STATUS_USAGE;
     }
-    enum status status = backlog_read_files(backlog, options, named, table, err);
+    enum status status = read_files(backlog, options, named, table, bytes, err);
     return status == STATUS_OK && table ? failed_ledger_apply(backlog, table, err) : status;
 }
 

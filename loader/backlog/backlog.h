@@ -43,6 +43,7 @@ struct backlog {
     char *where;
     size_t max_event_bytes;
     struct listing listing;
+    bool is_partial; /* Older files were left out. */
     VEC(struct backlog_file) files;
     VEC(struct backlog_item) items;
     struct key_set settled; /* Of identities. */
@@ -55,7 +56,11 @@ struct backlog {
  * STATUS_CONFLICT: a file was replaced meanwhile, and reading again can succeed. */
 MUST_CHECK enum status backlog_read(struct backlog *backlog, const struct options *options,
                                     struct warehouse *table, struct error *err);
-/* The same for `place`, or NULL for the usual one, but with all events pending. */
+/* As backlog_read, but only as many of the last files by name as take about `bytes` to read. */
+MUST_CHECK enum status backlog_read_newest(struct backlog *backlog, const struct options *options,
+                                           struct warehouse *table, uint64_t bytes,
+                                           struct error *err);
+/* As backlog_read for `place`, or NULL for the usual one, but with all events pending. */
 MUST_CHECK enum status backlog_read_files(struct backlog *backlog, const struct options *options,
                                           const char *place, const struct warehouse *table,
                                           struct error *err);

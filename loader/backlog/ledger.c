@@ -146,8 +146,7 @@ json_t *failed_ledger_record(const struct backlog *backlog, const struct key_set
     return record_of(entries);
 }
 
-/* Whatever other retries have recorded meanwhile, the merge by key keeps their rows from repeating.
- */
+/* Other retries' records need no check, since the merge by key keeps rows from repeating. */
 enum status failed_ledger_give_record(void *record, const json_t *records, json_t **out,
                                       struct error *err)
 {

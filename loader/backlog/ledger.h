@@ -10,8 +10,7 @@
 #ifndef LOADER_BACKLOG_LEDGER_H
 #define LOADER_BACKLOG_LEDGER_H
 #include "loader/backlog/backlog.h"
-
-#define FAILED_LEDGER "failed"
+#include "loader/replay/coverage.h"
 
 /* The identity of an event with this mark, or with these bytes if it has no mark. */
 struct row_key failed_identity(struct view mark_or_bytes);

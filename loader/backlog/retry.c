@@ -154,18 +154,19 @@ struct attempt {
     enum matching matching;
     struct replay_plan plan; /* One task, for the deduplication to count in. */
     struct dedup *dedup;
-    struct spill_block block;
+    struct chunk chunk;
     struct replayed_interval *intervals;
     struct key_set passed; /* The identities of the events that have a row after the commit. */
     struct key_set keys;   /* Of their rows. */
     json_t *record;        /* The batch refers to it from the start, and the commit fills it. */
 };
 
-static enum status pass_block(struct attempt *attempt, struct error *err)
+static enum status submit_chunk(struct attempt *attempt, struct error *err)
 {
-    enum status status = dedup_pass(attempt->dedup, &attempt->block, err);
-    chunk_clear(&attempt->block.chunk);
-    attempt->block.keys.count = 0;
+    enum status status = dedup_admit(attempt->dedup, &attempt->chunk, err);
+    if (status == STATUS_OK)
+        status = pipeline_submit(attempt->retrier->job->pipeline, &attempt->chunk, err);
+    chunk_clear(&attempt->chunk);
     return status;
 }
 
@@ -178,16 +179,15 @@ static enum status feed_event(void *context, size_t item, const struct chunk *ch
         return STATUS_OK;
     struct chunk_event event = chunk->events.items[index];
     event.origin.tag = dedup_tag(&attempt->plan, attempt->plan.tasks.items, false);
-    spill_block_add(&attempt->block, chunk, &event, candidate->key);
-    return attempt->block.chunk.bytes.len < SPILL_BLOCK_BYTES ? STATUS_OK
-                                                              : pass_block(attempt, err);
+    chunk_copy_event(&attempt->chunk, chunk, &event, candidate->key);
+    return attempt->chunk.bytes.len < SPILL_CHUNK_BYTES ? STATUS_OK : submit_chunk(attempt, err);
 }
 
 static enum status feed_events(struct attempt *attempt, struct error *err)
 {
     enum status status = backlog_visit_pending(attempt->retrier->backlog, feed_event, attempt, err);
     if (status == STATUS_OK)
-        status = pass_block(attempt, err);
+        status = submit_chunk(attempt, err);
     return status == STATUS_OK ? dedup_end(attempt->dedup, err) : status;
 }
 
@@ -299,7 +299,7 @@ static enum status merge_events(struct retrier *retrier, enum matching matching,
         pipeline_abort(pipeline);
 
     dedup_free(attempt.dedup);
-    spill_block_release(&attempt.block);
+    chunk_release(&attempt.chunk);
     key_set_release(&attempt.passed);
     key_set_release(&attempt.keys);
     json_decref(attempt.record);

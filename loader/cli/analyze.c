@@ -4,8 +4,6 @@
 #include "loader/cli/inspect.h"
 #include "loader/config/setup.h"
 #include "loader/maintenance/rows.h"
-#include "storage/store.h"
-#include "warehouse/driver.h"
 #include "warehouse/statistics.h"
 
 #include <inttypes.h>
@@ -33,12 +31,10 @@ static void report(const struct options *options, const struct warehouse *table,
         print_distinct_values(result->statistics);
 }
 
-static enum status refuse(const char *where, const char *kind, const char *reason,
-                          struct error *err)
+static enum status refuse(const char *where, const char *kind, struct error *err)
 {
     error_set(err, "only Iceberg tables store counts of distinct values, and '%s' is a %s table",
               where, kind);
-    error_hint(err, "%s", reason);
     return STATUS_USAGE;
 }
 
@@ -46,22 +42,24 @@ static enum status analyze(const struct options *options, struct error *err)
 {
     struct analyze_request request = {.columns = option_value(options, OPTION_ANALYZED_COLUMNS),
                                       .dry_run = option_value(options, OPTION_DRY_RUN)};
-    if (!request.columns || !*request.columns)
+    if (!request.columns)
         return fail(err, STATUS_USAGE, "'firn analyze' needs --columns, with the columns to count");
-    const char *where = setup_table_name(options);
-    if (where && !warehouse_driver_for(uri_scheme(where))->needs_maintenance)
-        return refuse(where, "BigQuery", "BigQuery gathers the statistics for its planner itself",
-                      err);
+    const struct warehouse_driver *driver = self_maintaining_driver(options);
+    if (driver) {
+        enum status refusal = refuse(setup_table_name(options), driver->type, err);
+        error_hint(err, "%s gathers the statistics for its planner itself", driver->type);
+        return refusal;
+    }
     struct row_job job;
     struct analyze_result result = {0};
     enum status status = row_job_open(&job, options, "analyze", err);
-    if (status == STATUS_OK && job.table->statistics)
+    if (status == STATUS_OK && job.table->statistics) {
         status = job.table->statistics->analyze(job.table, &request, &job.resources, &result, err);
-    else if (status == STATUS_OK)
-        status = refuse(job.table->name, "Delta",
-                        "Delta's protocol has no place for them; use the ANALYZE of the engine "
-                        "that queries the table",
-                        err);
+    } else if (status == STATUS_OK) {
+        status = refuse(job.table->name, "Delta", err);
+        error_hint(err, "Delta's protocol has no place for them; use the ANALYZE of the engine "
+                        "that queries the table");
+    }
     progress_end();
     if (status == STATUS_OK)
         report(options, job.table, &result);

@@ -11,8 +11,7 @@ static const char *const outcome_names[] = {
     [CHECK_UNTRIED] = "untried",
 };
 
-/* Returns the table, as a preview; or NULL. */
-/* Otherwise a missing key or permission would show only at the first event. */
+/* Without this check, a missing 'erasure.key' or permission would show only at the first event. */
 static void check_erasures(struct warehouse *table, struct checklist *list)
 {
     struct error err = ERROR_INIT;
@@ -23,6 +22,7 @@ static void check_erasures(struct warehouse *table, struct checklist *list)
     erasure_list_release(&erased);
 }
 
+/* Returns the table, as a preview; or NULL. */
 static struct warehouse *check_table(const struct options *options, struct checklist *list)
 {
     struct error err = ERROR_INIT;

@@ -159,7 +159,7 @@ static json_t *schema_to_json(const struct schema_key *key, const struct placeme
         placement_to_json(event, key), "entity", placement_to_json(&placements[ROLE_ENTITY], key)));
 }
 
-/* Adds the placement's column to the table, and leaves its part of that in the placement. */
+/* Adds the placement's column to the table, and replaces it by the dialect's form of it. */
 static enum status declare(struct layout *table, const struct schema_key *key,
                            struct placement *placement, struct arena *arena, struct error *err)
 {
@@ -287,7 +287,7 @@ static enum status start_table(const char *dialect, const struct column_rules *r
 static enum status run(const struct options *options, struct error *err)
 {
     const struct strings *arguments = &options->arguments;
-    struct options as_load = *options; /* Of a load that has the files as its --schema. */
+    struct options as_load = *options; /* As if the files were given to --schema. */
     struct strings *files = &as_load.given[OPTION_SCHEMA];
     struct column_rules rules = options->settings.columns;
     struct explainer explainer = {.rules = &rules};

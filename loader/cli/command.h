@@ -18,7 +18,7 @@ struct command {
 extern const struct command load_command, run_command, columns_command, lint_command,
     describe_command, history_command, scan_command, settings_command, health_command,
     offsets_command, view_command;
-extern const struct command check_command, infer_command;
+extern const struct command check_command, infer_command, status_command;
 extern const struct command replay_command, intervals_command, publish_command;
 extern const struct command optimize_command, vacuum_command, rollback_command;
 extern const struct command analyze_command;

@@ -1,9 +1,12 @@
 #include "base/json_members.h"
+#include "base/log.h"
 #include "base/output.h"
 #include "base/stop.h"
 #include "loader/cli/command.h"
 #include "loader/cli/inspect.h"
 #include "loader/maintenance/common.h"
+#include "schemas/types/layout.h"
+#include "transform/atomic.h"
 #include "warehouse/warehouse.h"
 
 #include <inttypes.h>
@@ -43,11 +46,44 @@ static void print_fields(const json_t *fields, int indent, int width)
     const json_t *field;
     size_t i;
     json_array_foreach (fields, i, field) {
-        output_line("%*s%-*s  %s%s", indent, "", MAX(width - indent, 0), member_text(field, "name"),
-                    member_text(field, "type"),
-                    json_is_true(json_object_get(field, "required")) ? " not null" : "");
+        output_line("%*s%-*s  %s%s%s", indent, "", MAX(width - indent, 0),
+                    member_text(field, "name"), member_text(field, "type"),
+                    json_is_true(json_object_get(field, "required")) ? " not null" : "",
+                    json_is_true(json_object_get(field, "recovery")) ? "  (recovery column)" : "");
         print_fields(json_object_get(field, "fields"), indent + INDENT, width);
     }
+}
+
+static bool is_built_in(const char *name)
+{
+    return atomic_find(view_of(name)) >= 0 || !strcmp(name, LOAD_TSTAMP);
+}
+
+static void print_columns(const json_t *table)
+{
+    const json_t *columns = json_object_get(table, "columns"), *column;
+    json_t *own = json_array(), *built_in = json_array();
+    size_t i;
+    int64_t recovery = 0;
+    json_array_foreach (columns, i, column) {
+        json_array_append(is_built_in(member_text(column, "name")) ? built_in : own,
+                          (json_t *)column);
+        recovery += json_is_true(json_object_get(column, "recovery"));
+    }
+    output_line(
+        "Leaf columns  %" PRId64 " of %" PRId64 "%s", member_number(table, "leaf_columns", 0),
+        member_number(table, "leaf_column_limit", 0),
+        json_is_true(json_object_get(table, "near_column_limit")) ? ", near the limit" : "");
+    if (recovery)
+        output_line("Recovery      %" PRId64 " column%s; 'firn status' says why, and what to do",
+                    recovery, plural(recovery));
+    output_line("Columns       %zu", json_array_size(columns));
+    print_fields(own, INDENT, name_width(own, INDENT));
+    if (json_array_size(built_in))
+        output_line("Built in      %zu of those", json_array_size(built_in));
+    print_fields(built_in, INDENT, name_width(built_in, INDENT));
+    json_decref(own);
+    json_decref(built_in);
 }
 
 static void print_lake_facts(const json_t *table, const char *size)
@@ -188,17 +224,33 @@ static void print_description(const json_t *table)
 
     print_health(json_object_get(table, "health"));
     print_statistics(json_object_get(table, "statistics"));
+    print_columns(table);
+}
 
-    const json_t *columns = json_object_get(table, "columns");
-    output_line("Columns       %zu", json_array_size(columns));
-    print_fields(columns, INDENT, name_width(columns, INDENT));
+static void flag_columns(json_t *description)
+{
+    json_t *column;
+    size_t i;
+    json_array_foreach (json_object_get(description, "columns"), i, column)
+        if (is_recovery_column(member_text(column, "name")))
+            json_object_set_new(column, "recovery", json_true());
+    if (!json_is_true(json_object_get(description, "near_column_limit")))
+        return;
+    log_warning("the table has %" PRId64 " leaf columns; past %" PRId64
+                ", events that need a new one will fail",
+                member_number(description, "leaf_columns", 0),
+                member_number(description, "leaf_column_limit", 0));
+    log_hint("'firn status --all' lists each schema's rows and leaf columns, and 'skipSchemas' can "
+             "leave schemas out");
 }
 
 static enum status fetch(struct warehouse *warehouse, json_t **out, struct error *err)
 {
     enum status status = warehouse->ops->describe(warehouse, out, err);
-    return status == STATUS_OK && warehouse->maintenance ? add_health(warehouse, *out, err)
-                                                         : status;
+    if (status != STATUS_OK)
+        return status;
+    flag_columns(*out);
+    return warehouse->maintenance ? add_health(warehouse, *out, err) : STATUS_OK;
 }
 
 static enum status run(const struct options *options, struct error *err)
@@ -209,7 +261,8 @@ static enum status run(const struct options *options, struct error *err)
 const struct command describe_command = {
     .name = "describe",
     .summary = "Show a table's columns, partitioning, size, health and offsets",
-    .details = "Offsets are the next ones to read, as TOPIC PARTITION:OFFSET.",
+    .details = "The columns of schemas come first, and the built-in ones last. Offsets are the\n"
+               "next ones to read, as TOPIC PARTITION:OFFSET.",
     .example = "firn describe --table lake/events",
     .options = inspect_options,
     .run = run,

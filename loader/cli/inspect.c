@@ -4,6 +4,7 @@
 #include "base/utf8.h"
 #include "loader/config/setup.h"
 #include "loader/replay/records.h"
+#include "storage/bucket/bucket.h"
 
 enum { LONGEST_OFFSET = 24 };
 
@@ -98,4 +99,13 @@ void buf_add_interval_changes(struct buf *out, const json_t *change)
                    json_is_null(json_object_get(change, "offsets_moved"))
                        ? "the commit before has expired"
                        : "a ledger cannot be read");
+}
+
+bool may_hold_password(const char *url)
+{
+    const char *host = strstr(url, "://");
+    struct buf canonical = BUF_INIT;
+    bool is_bucket = bucket_add_canonical_uri(&canonical, url); /* Azure's names have an @. */
+    buf_release(&canonical);
+    return host && strpbrk(host, is_bucket ? "?" : "@?");
 }

@@ -26,4 +26,8 @@ void buf_add_offsets(struct buf *out, const json_t *offsets, const json_t *moved
 void state_change_find_intervals(json_t *change);
 /* For the result. As "adds the replay of 2026-01-01", after "; " unless `out` is empty. */
 void buf_add_interval_changes(struct buf *out, const json_t *change);
+
+/* As in scheme://user:password@host or scheme://token@host, or in the signature of a URL's query.
+ */
+bool may_hold_password(const char *url);
 #endif

@@ -2,49 +2,14 @@
 #include "base/json_members.h"
 #include "base/log.h"
 #include "base/output.h"
-#include "loader/backlog/ledger.h"
 #include "loader/cli/command.h"
 #include "loader/config/setup.h"
 #include "loader/replay/archive.h"
+#include "loader/replay/coverage.h"
 
 #include <unistd.h>
 
 enum { LONGEST_MONTH = 31 };
-
-/* Of all the chosen ledgers together. */
-struct coverage {
-    struct spans loaded, with_failures, with_events;
-    struct spans known; /* Finished or begun, even if reopened since. */
-    json_t *unreadable; /* The names of such files. */
-    int64_t lost_ledgers;
-};
-
-static void add_all(struct spans *to, const struct spans *from)
-{
-    VEC_EACH (span, from)
-        spans_add(to, *span);
-}
-
-static void add_ledger(struct coverage *coverage, struct ledger_state *ledger)
-{
-    add_all(&coverage->known, &ledger->finished);
-    add_all(&coverage->known, &ledger->partial);
-    add_all(&coverage->with_failures, &ledger->with_failures);
-    const struct known_file *file;
-    for (size_t cursor = 0; (file = map_next(&ledger->files, &cursor));) {
-        if (file_is_unreadable(file))
-            json_array_append(coverage->unreadable, json_object_get(file->file_index, "name"));
-        VEC_EACH (hour, &file->hours) {
-            if (hour->hour == NO_HOUR)
-                continue;
-            struct span span = interval_at(ledger->unit, hour->hour);
-            spans_add(&coverage->with_events, (struct span){hour->hour, hour->hour + 1});
-            if (!file->is_gone && file_hour_is_pending(hour))
-                spans_remove(&ledger->finished, span);
-        }
-    }
-    add_all(&coverage->loaded, &ledger->finished);
-}
 
 static enum status find_coverage(const struct options *options, const json_t *ledgers,
                                  struct coverage *out, struct error *err)
@@ -57,22 +22,12 @@ static enum status find_coverage(const struct options *options, const json_t *le
     enum status status = STATUS_OK;
     json_t *records;
     json_object_foreach ((json_t *)ledgers, name, records) {
-        const json_t *last = json_array_get(records, json_array_size(records) - 1);
-        const char *archive = member_text(last, "archive");
-        const char *column = member_text(last, "time_column");
-        ledger_warn_if_lost(records);
-        /* Nothing records which archive a lost ledger belonged to. */
-        if (json_object_get(last, "lost")) {
-            out->lost_ledgers++;
-            continue;
-        }
+        const char *archive = ledger_member(records, "archive");
+        const char *column = ledger_member(records, "time_column");
         if (status != STATUS_OK || (wanted_archive && strcmp(archive, wanted_archive) != 0) ||
             (wanted_column && strcmp(column, wanted_column) != 0))
             continue;
-        struct ledger_state ledger = {0};
-        status = ledger_state_fold(&ledger, records, err);
-        add_ledger(out, &ledger);
-        ledger_state_release(&ledger);
+        status = coverage_add(out, records, err);
         buf_printf(&chosen, "%s%s by %s", count++ ? ", " : "", archive, column);
     }
     if (count > 1)
@@ -131,13 +86,12 @@ static struct spans within(const struct spans *spans, struct span range)
     return inside;
 }
 
-static void print_coverage(const struct coverage *coverage, struct span range, bool as_json)
+static void print_coverage(const struct coverage *coverage, int64_t lost_ledgers, struct span range,
+                           bool as_json)
 {
-    struct spans loaded = within(&coverage->loaded, range), missing = {0};
+    struct spans loaded = within(&coverage->loaded, range);
+    struct spans missing = coverage_missing(coverage, range);
     struct spans failed = within(&coverage->with_failures, range);
-    spans_add(&missing, range);
-    VEC_EACH (span, &loaded)
-        spans_remove(&missing, *span);
     if (as_json) {
         json_t *report = json_pack("{so so}", "loaded", spans_to_json(&loaded), "missing",
                                    spans_to_json(&missing));
@@ -145,13 +99,13 @@ static void print_coverage(const struct coverage *coverage, struct span range, b
             json_object_set_new(report, "failures", spans_to_json(&failed));
         if (json_array_size(coverage->unreadable))
             json_object_set(report, "unreadable_files", coverage->unreadable);
-        if (coverage->lost_ledgers)
-            json_object_set_new(report, "lost_ledgers", json_integer(coverage->lost_ledgers));
+        if (lost_ledgers)
+            json_object_set_new(report, "lost_ledgers", json_integer(lost_ledgers));
         output_json(report);
         json_decref(report);
     } else if (range.from >= range.to) {
-        output_line(coverage->lost_ledgers ? "What has been replayed is not known."
-                                           : "Nothing has been replayed.");
+        output_line(lost_ledgers ? "What has been replayed is not known."
+                                 : "Nothing has been replayed.");
     } else {
         if (isatty(STDOUT_FILENO))
             print_calendar(coverage, range);
@@ -176,10 +130,10 @@ static enum status intervals(const struct options *options, struct error *err)
     if (status != STATUS_OK)
         return status;
 
-    struct coverage coverage = {.unreadable = json_array()};
+    struct coverage coverage = {0};
     json_t *ledgers = NULL;
-    status = table->replay->ledgers(table, NULL, &ledgers, err);
-    json_object_del(ledgers, FAILED_LEDGER);
+    int64_t lost_ledgers = 0;
+    status = coverage_read_ledgers(table, &ledgers, &lost_ledgers, err);
     if (status == STATUS_OK)
         status = find_coverage(options, ledgers, &coverage, err);
     if (coverage.known.count && range.from == INT64_MAX)
@@ -192,12 +146,8 @@ static enum status intervals(const struct options *options, struct error *err)
     if (range.to <= range.from)
         range = (struct span){0, 0};
     if (status == STATUS_OK)
-        print_coverage(&coverage, range, option_value(options, OPTION_JSON));
-    vec_release(&coverage.loaded);
-    vec_release(&coverage.with_failures);
-    vec_release(&coverage.with_events);
-    vec_release(&coverage.known);
-    json_decref(coverage.unreadable);
+        print_coverage(&coverage, lost_ledgers, range, option_value(options, OPTION_JSON));
+    coverage_release(&coverage);
     json_decref(ledgers);
     table->ops->close(table);
     return status;

@@ -8,9 +8,25 @@
 /* Each conflict settles the type of a column for good, so there cannot be many. */
 enum { MAX_READINGS = 5 };
 
-static enum status read_events(struct files *files, struct chunk *chunk, struct error *err)
+struct reading {
+    struct files *files;
+    struct progress progress; /* Only worker 0 uses it. */
+};
+
+struct file_producer {
+    struct producer base;
+    struct reading *reading;
+    size_t index;
+};
+
+static enum status read_events(struct producer *producer, size_t worker, struct chunk *chunk,
+                               bool *is_last, struct error *err)
 {
-    enum status status = files_read(files, chunk, err);
+    const struct file_producer *file = (struct file_producer *)producer;
+    struct reading *reading = file->reading;
+    enum status status = files_read_one(reading->files, file->index, chunk, is_last, err);
+    if (!worker)
+        progress_show_files(&reading->progress, reading->files);
     if (status != STATUS_CONFLICT)
         return status;
     /* Reading the changed file again would load it without the events that it has lost. */
@@ -18,25 +34,41 @@ static enum status read_events(struct files *files, struct chunk *chunk, struct 
     return STATUS_FATAL;
 }
 
+static void free_producer(struct producer *producer)
+{
+    free(producer);
+}
+
+static enum status submit_file(struct job *job, struct reading *reading, size_t index,
+                               struct error *err)
+{
+    static const struct producer_ops ops = {.read = read_events, .free = free_producer};
+    struct file_producer *file = xmalloc(sizeof *file);
+    *file = (struct file_producer){{&ops}, reading, index};
+    return pipeline_submit_producer(job->pipeline, &file->base, err);
+}
+
 static enum status load_once(struct job *job, struct files *files, struct error *err)
 {
-    struct chunk chunk = {0};
-    struct progress progress = progress_start();
-    uint64_t events = 0, bytes, total_bytes;
-    enum status status;
-    while ((status = read_events(files, &chunk, err)) == STATUS_OK && chunk.events.count) {
-        events += chunk.events.count;
-        status = pipeline_submit(job->pipeline, &chunk, err);
-        if (status != STATUS_OK)
-            break;
-        files_progress(files, &bytes, &total_bytes);
-        progress_show(&progress, events, bytes, total_bytes);
+    struct reading reading = {.files = files, .progress = progress_start()};
+    size_t count;
+    const struct listed_file *listed = files_listed(files, &count);
+    enum status status = STATUS_OK;
+    for (size_t i = 0; i < count && status == STATUS_OK; i++) {
+        /* A pipe is read alone: what it gives is gone if an earlier file then stops the load, and
+         * the program that fills it may still be adding to a later file. */
+        if (listed[i].is_stream || (i && listed[i - 1].is_stream))
+            status = pipeline_drain(job->pipeline, err);
+        if (status == STATUS_OK)
+            status = submit_file(job, &reading, i, err);
+        progress_show_files(&reading.progress, files);
     }
+    if (status == STATUS_OK)
+        status = pipeline_drain(job->pipeline, err);
     if (status == STATUS_OK)
         status = pipeline_commit(job->pipeline, &(struct commit){.operation = "load"}, &job->result,
                                  err);
     progress_end();
-    chunk_release(&chunk);
     return status;
 }
 

@@ -2,7 +2,6 @@
 #include "loader/cli/command.h"
 #include "loader/config/units.h"
 #include "loader/maintenance/common.h"
-#include "loader/pipeline/progress.h"
 
 struct order {
     struct optimize_request request;
@@ -19,20 +18,20 @@ static enum status read_size(const struct options *options, enum option option, 
                 option_name(option), text);
 }
 
-static enum status read_strategy(const char *name, struct optimize_request *request,
+static enum status read_strategy(const struct options *options, struct optimize_request *request,
                                  struct error *err)
 {
-    static const char *const names[] = {
-        [ARRANGE_BINPACK] = "binpack", [ARRANGE_SORT] = "sort", [ARRANGE_ZORDER] = "zorder"};
-    for (size_t i = ARRANGE_BINPACK; name && i < ARRAY_LEN(names); i++)
-        if (!strcmp(name, names[i]))
-            request->arrangement = (enum arrangement)i;
-    if (name && request->arrangement == ARRANGE_AS_TABLE)
-        return fail(err, STATUS_USAGE, "--strategy is '%s', but must be binpack, sort or zorder",
-                    name);
+    /* In the order of enum arrangement. */
+    static const char *const names[] = {"binpack", "sort", "zorder", NULL};
+    int choice = -1;
+    enum status status = option_choice(options, OPTION_ARRANGEMENT, names, &choice, err);
+    if (status != STATUS_OK)
+        return status;
+    request->arrangement =
+        choice < 0 ? ARRANGE_AS_TABLE : (enum arrangement)(ARRANGE_BINPACK + choice);
     bool orders = request->arrangement >= ARRANGE_SORT;
     if (orders && !request->by)
-        return fail(err, STATUS_USAGE, "--strategy %s needs its columns: --by A,B", name);
+        return fail(err, STATUS_USAGE, "--strategy %s needs its columns: --by A,B", names[choice]);
     if (!orders && request->by)
         return fail(err, STATUS_USAGE, "--by needs --strategy sort or --strategy zorder");
     return STATUS_OK;
@@ -67,7 +66,7 @@ static enum status read_request(const struct options *options, struct optimize_r
         status = check_alone(options, OPTION_CLUSTER_BY,
                              (enum option[]){OPTION_ARRANGEMENT, OPTION_END}, err);
     if (status == STATUS_OK)
-        status = read_strategy(option_value(options, OPTION_ARRANGEMENT), request, err);
+        status = read_strategy(options, request, err);
     if (status == STATUS_OK)
         status = read_size(options, OPTION_TARGET_SIZE, &request->file_bytes, err);
     if (status == STATUS_OK)
@@ -92,18 +91,13 @@ static void report(const struct options *options, const struct warehouse *table,
     maintenance_report(options, table, json, &text);
 }
 
-static void show_progress(void *progress, uint64_t rows, uint64_t bytes, uint64_t total_bytes)
-{
-    progress_show(progress, rows, bytes, total_bytes);
-}
-
 static enum status rewrite_files(const struct options *options, struct warehouse *table,
                                  void *context, struct error *err)
 {
     const struct order *order = context;
     struct progress progress = progress_start();
-    struct maintenance_resources resources = {order->threads, (size_t)options->settings.batch_bytes,
-                                              is_stopping, show_progress, &progress};
+    struct maintenance_resources resources = maintenance_resources_of(options, &progress);
+    resources.threads = order->threads;
     struct optimize_result result = {0};
     catch_stop_signals();
     enum status status =

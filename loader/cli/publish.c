@@ -52,7 +52,8 @@ static enum status publish(const struct options *options, struct error *err)
     struct publish_result result = {0};
     status = table && table->branches
                  ? table->branches->publish(table, &request, &result, err)
-                 : branch_refuse(setup_table_name(options), table ? "Delta" : "BigQuery", err);
+                 : branch_refuse(setup_table_name(options),
+                                 table ? "Delta" : self_maintaining_driver(options)->type, err);
     if (status == STATUS_OK)
         report(options, table, &request, &result);
     json_decref(result.records);

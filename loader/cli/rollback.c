@@ -77,8 +77,10 @@ static enum status rollback(const struct options *options, struct error *err)
         return status;
     if (!table) {
         error_set(err, "only Iceberg and Delta tables can be rolled back");
-        error_hint(err, "BigQuery restores a table with FOR SYSTEM_TIME AS OF; then move the "
-                        "offsets with 'firn offsets --reset'");
+        error_hint(err,
+                   "%s restores a table with FOR SYSTEM_TIME AS OF; then move the offsets with "
+                   "'firn offsets --reset'",
+                   self_maintaining_driver(options)->type);
         return STATUS_USAGE;
     }
     struct rollback_result result = {0};

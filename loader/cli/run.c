@@ -3,8 +3,6 @@
 #include "loader/pipeline/report.h"
 #include "loader/stream/stream.h"
 
-enum { CHUNK_BYTES = 256 * 1024 };
-
 /* If the table cannot be reached yet, a stream keeps retrying, as it does in any later outage. If a
  * signal stops it meanwhile, the job stays closed. */
 static enum status open_job(struct job *job, const struct options *options,
@@ -13,6 +11,9 @@ static enum status open_job(struct job *job, const struct options *options,
     while (!is_stopping()) {
         job->streaming = true;
         enum status status = job_open(job, options, supervisor_retry_policy(supervisor), err);
+        if (status == STATUS_OK)
+            status = monitor_table(supervisor->monitor, job->config.warehouse, supervisor->gives_up,
+                                   err);
         if (status == STATUS_OK || !supervisor_back_off(supervisor, status, err))
             return status;
         job_close(job);
@@ -25,13 +26,11 @@ static enum status run(const struct options *options, struct error *err)
     bool dry_run = option_value(options, OPTION_DRY_RUN);
     bool until_caught_up = dry_run || option_value(options, OPTION_UNTIL_CAUGHT_UP);
     const struct settings *settings = &options->settings;
-    struct source_request request = {
-        options, dry_run, until_caught_up,
-        .chunk_bytes =
-            (size_t)MIN(CHUNK_BYTES, MIN(settings->max_batch_bytes, settings->batch_bytes))};
+    struct source_request request = {options, dry_run, until_caught_up};
     struct supervisor supervisor = {settings, .gives_up = until_caught_up};
     struct job job = {0};
     struct source *source;
+    outlive_hangups();
     catch_stop_signals();
 
     enum status status = source_open(&request, &source, err);

@@ -1,10 +1,9 @@
 #include "base/json_members.h"
 #include "base/output.h"
-#include "base/utf8.h"
 #include "loader/cli/command.h"
+#include "loader/cli/inspect.h"
 #include "loader/config/units.h"
 #include "loader/stream/stream.h"
-#include "storage/bucket/bucket.h"
 
 #define MASK "********"
 
@@ -14,35 +13,19 @@ static const char *const setting_type_names[] = {
     [SETTING_MAP] = "map",
 };
 
-/* Takes the bytes, which need not be UTF-8. */
+/* Releases `text`, which need not be UTF-8. */
 static json_t *json_of_buf(struct buf *text)
 {
-    struct buf repaired = BUF_INIT;
-    utf8_add_repaired(&repaired, buf_view(text));
-    json_t *json = xcheck(json_string(buf_string(&repaired)));
-    buf_release(&repaired);
+    json_t *json = json_repaired(buf_string(text));
     buf_release(text);
     return json;
-}
-
-/* As in scheme://user:password@host or scheme://token@host, or in the signature of a URL's query.
- */
-static bool may_hold_password(const char *url)
-{
-    const char *host = strstr(url, "://");
-    struct buf canonical = BUF_INIT;
-    bool is_bucket = bucket_add_canonical_uri(&canonical, url); /* Azure's names have an @. */
-    buf_release(&canonical);
-    return host && strpbrk(host, is_bucket ? "?" : "@?");
 }
 
 static json_t *describe_text(const char *text, bool secret)
 {
     if (!text)
         return json_null();
-    struct buf shown = BUF_INIT;
-    buf_add_string(&shown, secret || may_hold_password(text) ? MASK : text);
-    return json_of_buf(&shown);
+    return json_repaired(secret || may_hold_password(text) ? MASK : text);
 }
 
 static json_t *describe_duration(int64_t micros)

@@ -2,7 +2,6 @@
 #include "base/stop.h"
 #include "loader/cli/command.h"
 #include "loader/config/setup.h"
-#include "loader/config/units.h"
 #include "loader/maintenance/common.h"
 
 #include <inttypes.h>
@@ -11,15 +10,10 @@ static enum status read_retention(const struct options *options, struct vacuum_r
                                   struct error *err)
 {
     const char *text = option_value(options, OPTION_RETAIN);
-    if (!text)
-        return STATUS_OK;
-    /* A bare 7 would be milliseconds, which nobody means. */
-    bool lacks_unit = is_digit(text[strlen(text) - 1]) && strcmp(text, "0") != 0;
-    if (lacks_unit || !parse_duration(view_of(text), &request->retain) || request->retain < 0)
-        return fail(err, STATUS_USAGE, "--retain is '%s', but must be a duration such as 7d or 36h",
-                    text);
-    if (request->retain >= SAFE_RETENTION || option_value(options, OPTION_FORCE_RETENTION))
-        return STATUS_OK;
+    enum status status = option_duration(options, OPTION_RETAIN, INT64_MAX, &request->retain, err);
+    if (status != STATUS_OK || !text || request->retain >= SAFE_RETENTION ||
+        option_value(options, OPTION_FORCE_RETENTION))
+        return status;
     error_set(err, "--retain is '%s', but " SHORT_RETENTION_RISK, text);
     error_hint(err, "add --force if nothing reads the older versions");
     return STATUS_USAGE;

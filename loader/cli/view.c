@@ -7,7 +7,7 @@
 #include "storage/store.h"
 #include "warehouse/driver.h"
 
-/* The table, as `describe` tells of it. */
+/* The table that the view selects from. */
 struct subject {
     const char *format;
     struct view location;
@@ -46,28 +46,19 @@ static void add_full_name(struct buf *out, const struct engine *engine,
                           const struct subject *subject, const char *suffix)
 {
     for (struct view rest = subject->scope, part; view_split(&rest, subject->separator, &part);) {
-        engine_add_name(engine, part, out);
+        engine_add_object_name(engine, part, out);
         buf_add_char(out, '.');
     }
     char *name = xasprintf("%.*s%s", VIEW_ARG(subject->name), suffix);
-    engine_add_name(engine, view_of(name), out);
+    engine_add_object_name(engine, view_of(name), out);
     free(name);
-}
-
-/* A string, as DuckDB writes one. */
-static void add_string(struct buf *out, struct view text)
-{
-    buf_add_char(out, '\'');
-    for (size_t i = 0; i < text.len; i++)
-        buf_add(out, (char[]){text.data[i], '\''}, text.data[i] == '\'' ? 2 : 1);
-    buf_add_char(out, '\'');
 }
 
 static void add_source(struct buf *out, const struct engine *engine, const struct subject *subject)
 {
     if (!subject->scope.data && engine->kind == ENGINE_DUCKDB) {
         buf_printf(out, "%s_scan(", subject->format);
-        add_string(out, subject->location);
+        engine_add_string(engine, subject->location, out);
         buf_add_char(out, ')');
     } else if (engine->kind == ENGINE_SPARK && !strcmp(subject->format, "delta")) {
         buf_add_string(out, "delta.");
@@ -156,7 +147,7 @@ static enum status view(const struct options *options, struct error *err)
     const char *dialect = option_value(options, OPTION_DIALECT);
     const struct engine *engine = dialect ? engine_find(dialect) : NULL;
     if (!engine)
-        return fail(err, STATUS_USAGE, "--dialect must be bigquery, duckdb or spark");
+        return fail(err, STATUS_USAGE, "--dialect must be " ENGINE_NAMES);
     if (option_value(options, OPTION_DBT) && option_value(options, OPTION_VIEW_NAME))
         return fail(err, STATUS_USAGE, "--name cannot go with --dbt: a model is named by its file");
     struct warehouse *table;
@@ -185,7 +176,7 @@ const struct command view_command = {
     .summary = "Print a view that consolidates old and new columns",
     .details = "The view has one column for each family of schemas, filled field by field from\n"
                "its major-version, legacy and recovery columns. Fields whose types clash are\n"
-               "kept apart. --dialect is bigquery, duckdb or spark.",
+               "kept apart. --dialect is " ENGINE_NAMES ".",
     .example = "firn view --table ./events --dialect duckdb",
     .options =
         (const enum option[]){OPTION_TABLE, OPTION_DIALECT, OPTION_DBT, OPTION_VIEW_NAME,

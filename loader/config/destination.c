@@ -22,6 +22,8 @@ static const char *text_of(const struct entries *entries, const char *key)
                                            : NULL;
 }
 
+/* Checks the location only if some key is unknown, since that key may belong to a store that Firn
+ * lacks. */
 static enum status check_store(const struct entries *entries, struct error *err)
 {
     const char *location = text_of(entries, LOCATION);

@@ -35,7 +35,7 @@ static const struct setting general[] = {
      .help = "How often 'firn run' commits."},
     {"inMemBatchBytes", AS_SIZE(batch_bytes, 1, 1024 * GIB), .preset = "128 MiB",
      .help = "The encoded bytes that the writers may hold in memory. 'firn run' closes a window "
-             "early when it reaches them."},
+             "early when it reaches half of them, since the next fills meanwhile."},
 
     {"schemaMapping", AS_TEXT(schema_mapping), .choices = "snowplow|full",
      .help = "How a new table maps schemas to columns: as Snowplow's loaders do, which is the "

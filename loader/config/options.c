@@ -3,6 +3,7 @@
 #include "base/cpus.h"
 #include "base/log.h"
 #include "base/number.h"
+#include "loader/config/units.h"
 
 #include <inttypes.h>
 
@@ -126,6 +127,14 @@ static const struct {
     [OPTION_SKIP_SCHEMAS] = {"--skip-schemas", "KEY,KEY", "Report nothing in these schemas"},
     [OPTION_STRICT] = {"--strict", NULL, "Fail on any finding, not only on errors"},
     [OPTION_OUTPUT] = {"--output", "FORM", "text, github, sarif or json"},
+    [OPTION_DAYS] = {"--days", "N", "The days in the chart; default 7"},
+    [OPTION_SHOW_ALL] = {"--all", NULL, "Cut no list short, and read all failed events"},
+    [OPTION_MAX_AGE] = {"--max-age", "DURATION", "Fail if the last load is older"},
+    [OPTION_MAX_LAG] = {"--max-lag", "DURATION", "Fail if a stream is further behind"},
+    [OPTION_MAX_PENDING] = {"--max-failed", "N", "Fail if more failed events are pending"},
+    [OPTION_MAX_RECOVERED] = {"--max-recovered", "N", "Fail if recovery columns have more rows"},
+    [OPTION_MAX_COLUMNS] = {"--max-columns", "N", "Fail if there are more leaf columns"},
+    [OPTION_MAX_GAPS] = {"--max-gaps", "N", "Fail if replays have left more gaps"},
     [OPTION_CONFIG] = {"--config", "FILE", "Settings, in HOCON or JSON"},
     [OPTION_SET] = {"--set", "KEY=VALUE", "One setting, which wins over the file; repeatable"},
     [OPTION_JSON] = {"--json", NULL, "Print the result as JSON"},
@@ -218,6 +227,33 @@ enum status option_number(const struct options *options, enum option option, int
               least);
     if (most < INT64_MAX)
         error_append(err, " to %" PRId64, most);
+    return STATUS_USAGE;
+}
+
+enum status option_duration(const struct options *options, enum option option, int64_t most,
+                            int64_t *out, struct error *err)
+{
+    const char *text = option_value(options, option);
+    /* A bare number would be milliseconds, which nobody means. */
+    if (!text || (parse_duration(view_of(text), out) && *out >= 0 && *out <= most &&
+                  (!*out || !is_digit(text[strlen(text) - 1]))))
+        return STATUS_OK;
+    return fail(err, STATUS_USAGE, "%s is '%s', but must be a duration such as 7d, 6h or 30m",
+                table[option].name, text);
+}
+
+enum status option_choice(const struct options *options, enum option option,
+                          const char *const *choices, int *out, struct error *err)
+{
+    const char *text = option_value(options, option);
+    if (!text)
+        return STATUS_OK;
+    for (*out = 0; choices[*out]; ++*out)
+        if (!strcmp(text, choices[*out]))
+            return STATUS_OK;
+    error_set(err, "%s is '%s', but must be %s", table[option].name, text, choices[0]);
+    while (*++choices)
+        error_append(err, "%s%s", choices[1] ? ", " : " or ", *choices);
     return STATUS_USAGE;
 }
 

@@ -92,6 +92,14 @@ enum option {
     OPTION_SKIP_SCHEMAS,
     OPTION_STRICT,
     OPTION_OUTPUT,
+    OPTION_DAYS,
+    OPTION_SHOW_ALL,
+    OPTION_MAX_AGE,
+    OPTION_MAX_LAG,
+    OPTION_MAX_PENDING,
+    OPTION_MAX_RECOVERED,
+    OPTION_MAX_COLUMNS,
+    OPTION_MAX_GAPS,
     OPTION_CONFIG,
     OPTION_SET,
     OPTION_JSON,
@@ -121,6 +129,12 @@ void options_release(struct options *options);
 /* A whole number from `least` to `most`. Leaves `*out` alone if the option was not given. */
 MUST_CHECK enum status option_number(const struct options *options, enum option option,
                                      int64_t least, int64_t most, int64_t *out, struct error *err);
+/* The same for a duration of up to `most` microseconds. Any but zero needs its unit. */
+MUST_CHECK enum status option_duration(const struct options *options, enum option option,
+                                       int64_t most, int64_t *out, struct error *err);
+/* The same for one of `choices`, which end in NULL. `*out` is its index. */
+MUST_CHECK enum status option_choice(const struct options *options, enum option option,
+                                     const char *const *choices, int *out, struct error *err);
 /* --threads, or its default. */
 MUST_CHECK enum status option_threads(const struct options *options, size_t *out,
                                       struct error *err);

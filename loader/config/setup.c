@@ -48,7 +48,7 @@ static struct pairs table_properties(const struct options *options)
 }
 
 /* --catalog is a type of catalog or a URI. --table with a path or a URI wins over the catalog of
- * the settings, as it does over the rest. */
+ * the settings, as it does over their location. */
 struct catalog_options setup_catalog(const struct options *options)
 {
     const struct settings *settings = &options->settings;

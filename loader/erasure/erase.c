@@ -11,16 +11,17 @@
 #include "schemas/types/names.h"
 #include "warehouse/condition/condition.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 
-/* An erasure that finds nothing changes nothing, if it repeats one of this age at most. A later one
- * is a new request, and must also keep out the events that were collected in between. */
+/* Within this time, erasing the same people again changes nothing unless it finds events of theirs.
+ * After it, the erasure is a new request, and also keeps out the events collected in between. */
 #define REPEAT_PERIOD MICROS_PER_HOUR
 
 enum { MAX_READINGS = 10 };
 
-/* An integer has only one text in the list of erased people, so 007 is none. */
+/* The list of erased people spells each integer in one way, so 007 fits no integer field. */
 static bool fits(const struct field *field, const char *value)
 {
     int64_t number;
@@ -30,7 +31,7 @@ static bool fits(const struct field *field, const char *value)
     return field->type == TYPE_STRING || !strcmp(digits, value);
 }
 
-/* See quoted_person. */
+/* A field may hold the value as JSON text, with its quotes (see quoted_person). */
 static void add_as_json(struct buf *where, const char *value)
 {
     struct buf json = BUF_INIT;
@@ -115,7 +116,7 @@ static enum status choose_rows(struct erasure *erasure, const char *path, struct
         erasure->may_be_in_kept_keys = strchr(path, '.') && field_child(columns, UNDECLARED_COLUMN);
         erasure->may_be_in_other_keys = lies_beside_other_keys(arena, columns, path);
     }
-    if (status == STATUS_OK && !fields->count) /* This fails, and says why. */
+    if (status == STATUS_OK && !fields->count) /* subject_find then fails, and says why. */
         status = subject_find(arena, columns, view_of(path), &(struct subject){0}, err);
     if (status == STATUS_OK)
         status = write_condition(erasure, err);
@@ -273,7 +274,7 @@ static enum status delete_events(struct erasure *erasure, const char *path, stru
         status = table->deletion->delete_rows(table, &job->request, &job->result, err);
     if (status == STATUS_OK && !job->request.dry_run)
         status = check_same_fields(erasure, path, err);
-    if (values->texts.count == 1 && !job->result.rows) /* That takes no second reading. */
+    if (values->texts.count == 1 && !job->result.rows) /* One value needs no find_unmatched. */
         vec_push(&erasure->unmatched, values->places.items[0]);
     if (status == STATUS_OK)
         status = purge_failed_events(erasure, path, job->request.dry_run, &erasure->purged, err);
@@ -282,12 +283,29 @@ static enum status delete_events(struct erasure *erasure, const char *path, stru
     return status;
 }
 
+/* Tries --column as it is written, and then in lower case, which is how a table that ignores case
+ * gives its names. The list of erased people must have the name by which loaders know the field. */
+static enum status choose_path(struct erasure *erasure, const char **path, struct error *err)
+{
+    struct arena *arena = &erasure->arena;
+    char *column = arena_string(arena, view_of(option_value(erasure->options, OPTION_COLUMN)));
+    *path = erasure_path(arena, column);
+    enum status status = choose_rows(erasure, *path, err);
+    if (status != STATUS_USAGE || erasure->fields.count)
+        return status;
+    for (char *at = column; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    *path = erasure_path(arena, column);
+    *err = ERROR_INIT;
+    return choose_rows(erasure, *path, err);
+}
+
 enum status erasure_run(struct erasure *erasure, struct error *err)
 {
     struct row_job *job = &erasure->job;
-    const char *path = erasure_path(&erasure->arena, option_value(erasure->options, OPTION_COLUMN));
+    const char *path;
     job->request.rewrites_files = true;
-    enum status status = choose_rows(erasure, path, err);
+    enum status status = choose_path(erasure, &path, err);
     if (status == STATUS_OK)
         status = remember(erasure, path, err);
     if (status != STATUS_OK)

@@ -26,11 +26,6 @@ static void note_time(struct search *search, struct view text)
         search->time = time;
 }
 
-static struct view string_of(const json_t *string)
-{
-    return (struct view){json_string_value(string), json_string_length(string)};
-}
-
 static json_t *parse(struct view text)
 {
     return json_loadb(text.data, text.len, JSON_ALLOW_NUL, NULL);
@@ -79,7 +74,7 @@ static bool is_at_path(struct search *search, json_t *value, const char *fields)
                                               json_integer_value(value))),
                          search->time);
     if (!*fields)
-        return json_is_string(value) && is_erased(search->erased, string_of(value), search->time);
+        return json_is_string(value) && is_erased(search->erased, json_view(value), search->time);
     const char *rest = strchrnul(fields + 1, '.'), *key;
     json_t *member;
     json_object_foreach (value, key, member)
@@ -145,7 +140,7 @@ static bool is_in_object(struct search *search, json_t *event)
 {
     json_t *payload = json_object_get(json_object_get(event, "data"), "payload");
     if (payload && is_failed_event_schema(view_of(member_text(event, "schema")), VIEW_NONE))
-        return json_is_string(payload) ? is_in_text(search, string_of(payload))
+        return json_is_string(payload) ? is_in_text(search, json_view(payload))
                                        : is_in_object(search, payload);
     note_time(search, view_of(member_text(event, "collector_tstamp")));
     const char *path = arena_printf(&search->arena, ".%s", search->erased->path);

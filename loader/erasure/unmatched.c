@@ -7,6 +7,19 @@ struct search {
     struct map unseen;
 };
 
+/* A table that ignores case may print a name with other capitals than its `columns` gave. */
+static const json_t *member_named(const json_t *object, struct view name)
+{
+    const json_t *member = json_object_getn(object, name.data, name.len), *each;
+    if (member)
+        return member;
+    const char *key;
+    json_object_foreach ((json_t *)object, key, each)
+        if (view_is_word(name, key))
+            return each;
+    return NULL;
+}
+
 /* `path` leads from `json` on, through arrays too. It is VIEW_NONE at its end. */
 static void note_values(struct map *unseen, const json_t *json, struct view path)
 {
@@ -14,9 +27,9 @@ static void note_values(struct map *unseen, const json_t *json, struct view path
         note_values(unseen, json_array_get(json, i), path);
     struct view name;
     if (json_is_object(json) && view_split(&path, '.', &name)) {
-        note_values(unseen, json_object_getn(json, name.data, name.len), path);
+        note_values(unseen, member_named(json, name), path);
     } else if (json_is_string(json)) {
-        struct view text = {json_string_value(json), json_string_length(json)};
+        struct view text = json_view(json);
         json_t *quoted = quoted_person(text);
         map_remove(unseen, text);
         if (quoted)

@@ -5,8 +5,6 @@
 #include "base/stop.h"
 #include "transform/failed_event.h"
 
-enum { SMALL_RECORD_BYTES = 1000 }; /* Any service takes a record of this size. */
-
 struct batch_sink {
     struct sink sink;
     struct batch_sink_config config;
@@ -75,7 +73,7 @@ static enum status send_records(struct batch_sink *sink, struct batch_record *re
         status = send_records(sink, records, half, err);
         return status == STATUS_OK ? send_records(sink, records + half, count - half, err) : status;
     }
-    records->bytes = shrink(sink, records->bytes, SMALL_RECORD_BYTES);
+    records->bytes = shrink(sink, records->bytes, SMALL_FAILED_EVENT_BYTES);
     status = send_with_retries(&sink->config, records, &count, err);
     return status == STATUS_BAD_EVENT ? STATUS_SETUP : status;
 }

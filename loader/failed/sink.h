@@ -7,6 +7,8 @@
 /* For a table that has no folder of its own for failed events. */
 #define DEFAULT_FAILED_FILE "failed-events.jsonl"
 
+enum { SMALL_FAILED_EVENT_BYTES = 1000 }; /* Any broker or service takes one of this size. */
+
 struct sink {
     const struct sink_ops *ops;
     const char *name; /* For messages. */

@@ -2,28 +2,47 @@
 
 #include "base/number.h"
 #include "base/output.h"
+#include "base/stop.h"
 #include "loader/config/setup.h"
 #include "storage/store.h"
-#include "warehouse/driver.h"
 
 #include <inttypes.h>
+
+const struct warehouse_driver *self_maintaining_driver(const struct options *options)
+{
+    const char *where = setup_table_name(options);
+    const struct warehouse_driver *driver = where ? warehouse_driver_for(uri_scheme(where)) : NULL;
+    return driver && !driver->needs_maintenance ? driver : NULL;
+}
 
 enum status maintenance_open(const struct options *options, struct retry_policy retry,
                              struct warehouse **out, struct error *err)
 {
-    const char *where = setup_table_name(options);
     *out = NULL;
-    if (where && !warehouse_driver_for(uri_scheme(where))->needs_maintenance)
+    if (self_maintaining_driver(options))
         return STATUS_OK;
     bool dry_run = option_value(options, OPTION_DRY_RUN);
     return setup_existing_table(options, dry_run ? TABLE_PREVIEW : TABLE_WRITE, retry, out, err);
+}
+
+static void show_progress(void *progress, uint64_t rows, uint64_t bytes, uint64_t total_bytes)
+{
+    progress_show(progress, rows, bytes, total_bytes);
+}
+
+struct maintenance_resources maintenance_resources_of(const struct options *options,
+                                                      struct progress *progress)
+{
+    return (struct maintenance_resources){1, (size_t)options->settings.batch_bytes, is_stopping,
+                                          show_progress, progress};
 }
 
 static void report_not_needed(const struct options *options)
 {
     const char *name = setup_table_name(options);
     if (!option_value(options, OPTION_JSON)) {
-        output_line("%s needs no upkeep: BigQuery looks after its storage itself.", name);
+        output_line("%s needs no upkeep: %s looks after its storage itself.", name,
+                    self_maintaining_driver(options)->type);
         return;
     }
     json_t *report = json_pack("{so sb}", "table", json_repaired(name), "needs_upkeep", false);

@@ -5,11 +5,6 @@
 #include "base/stop.h"
 #include "loader/config/setup.h"
 
-static void show_progress(void *progress, uint64_t rows, uint64_t bytes, uint64_t total_bytes)
-{
-    progress_show(progress, rows, bytes, total_bytes);
-}
-
 enum status row_job_open(struct row_job *job, const struct options *options, const char *operation,
                          struct error *err)
 {
@@ -18,10 +13,7 @@ enum status row_job_open(struct row_job *job, const struct options *options, con
                     .where = option_value(options, OPTION_WHERE_ROWS),
                     .dry_run = option_value(options, OPTION_DRY_RUN),
                     .resources = &job->resources},
-        .resources = {.memory_bytes = (size_t)options->settings.batch_bytes,
-                      .is_stopping = is_stopping,
-                      .on_progress = show_progress,
-                      .context = &job->progress},
+        .resources = maintenance_resources_of(options, &job->progress),
         .progress = progress_start(),
     };
     enum status status = option_threads(options, &job->resources.threads, err);

@@ -13,17 +13,24 @@ enum metric {
     METRIC_RECOVERY_COLUMNS,
     METRIC_DROPPED_KEYS,
     METRIC_ERASED,
+    METRIC_ROUNDED,
+    METRIC_NULLED,
     METRIC_LATENCY,
     METRIC_E2E_LATENCY,
     METRIC_COMMIT_TIME,
     METRIC_HEALTHY,
+    METRIC_LEAVES,
+    METRIC_LEAF_LIMIT,
+    METRIC_TABLE_RECOVERY_COLUMNS,
     METRIC_COUNT,
 };
 
 struct metric_definition {
-    const char *name;
+    const char *name; /* For StatsD and Prometheus, in the manner of Snowplow's loaders. Or NULL. */
     bool is_counter;
     const char *help;
+    const char *prefixed_name; /* For Prometheus alone, by its conventions. Or NULL. */
+    bool is_millis;            /* Under the prefixed name it is given in seconds. */
 };
 
 extern const struct metric_definition metric_table[METRIC_COUNT];
@@ -36,12 +43,27 @@ struct counters {
     bool measured[METRIC_COUNT]; /* Of gauges. */
 };
 
+enum { COMMIT_BUCKETS = 13 };
+extern const int64_t commit_bucket_millis[COMMIT_BUCKETS]; /* The upper bound of each. */
+
+/* The figures that are more than one number, since the start. Only Prometheus gets them. */
+struct breakdown {
+    struct schema_stats schemas;
+    struct census columns;
+    uint64_t commits_within[COMMIT_BUCKETS];
+    int64_t commit_micros; /* Of all commits together. */
+};
+
+void breakdown_add(struct breakdown *breakdown, const struct result *window, int64_t commit_micros);
+void breakdown_release(struct breakdown *breakdown);
+
 /* What is reported at one moment. It borrows its lists. */
 struct readings {
     struct counters counters;
     const struct shard_lag *lags;
     size_t lag_count;
     enum lag_unit lag_unit;
+    struct breakdown breakdown;
 };
 
 /* A counter has a value from the start; a gauge only once it is measured. */
@@ -52,7 +74,7 @@ static inline bool counters_has(const struct counters *counters, enum metric met
 
 void counters_set(struct counters *counters, enum metric gauge, uint64_t value);
 /* The counters for one window that was committed at `now`, in microseconds since 1970. */
-struct counters counters_of_window(const struct window_figures *window, int64_t now);
+struct counters counters_of_window(const struct result *window, int64_t commit_micros, int64_t now);
 
 enum gauge_rule { KEEP_LATEST, KEEP_HIGHEST };
 

@@ -1,6 +1,8 @@
 #include "loader/monitor/monitor.h"
 
 #include "base/clock.h"
+#include "base/log.h"
+#include "base/stop.h"
 #include "base/thread.h"
 #include "loader/monitor/prometheus.h"
 #include "loader/monitor/reporter.h"
@@ -9,7 +11,8 @@
 
 #include <signal.h>
 
-enum { MAX_ALERTS = 16, HTTP_UNAVAILABLE = 503 };
+/* A warning joins only a short queue, so that warnings never take the room of faults. */
+enum { MAX_ALERTS = 16, MAX_QUEUED_WARNINGS = 8, HTTP_UNAVAILABLE = 503 };
 
 bool monitor_is_healthy(const struct monitor *monitor)
 {
@@ -21,7 +24,13 @@ struct readings monitor_readings(const struct monitor *monitor, const struct cou
 {
     ASSERT_LOCKED(&monitor->lock);
     struct readings readings = {*counters, monitor->lags.items, monitor->lags.count,
-                                monitor->lags.unit};
+                                monitor->lags.unit, monitor->breakdown};
+    struct column_counts columns = monitor->breakdown.columns.counts;
+    if (columns.leaves) {
+        counters_set(&readings.counters, METRIC_LEAVES, columns.leaves);
+        counters_set(&readings.counters, METRIC_LEAF_LIMIT, MAX_TABLE_LEAVES);
+        counters_set(&readings.counters, METRIC_TABLE_RECOVERY_COLUMNS, columns.recovery_columns);
+    }
     counters_set(&readings.counters, METRIC_HEALTHY, monitor_is_healthy(monitor));
     return readings;
 }
@@ -102,10 +111,28 @@ enum status monitor_start(const struct monitoring_settings *settings, struct mon
     return status;
 }
 
+static void queue_warnings(struct monitor *monitor, bool is_last_chance)
+{
+    ASSERT_LOCKED(&monitor->lock);
+    const struct monitoring_settings *settings = monitor->settings;
+    struct warning warning;
+    while (settings->webhook_endpoint &&
+           (monitor->alerts.count < MAX_QUEUED_WARNINGS || is_last_chance) &&
+           warnings_take(&monitor->warnings, clock_monotonic(), is_last_chance, &warning)) {
+        error_prefix(&warning.message, "warning: %s", monitor->table_name);
+        vec_push(&monitor->alerts,
+                 webhook_alert(&warning.message, warning.name, settings->webhook_tags));
+        pthread_cond_signal(&monitor->news);
+    }
+}
+
 void monitor_stop(struct monitor *monitor)
 {
     if (!monitor)
         return;
+    pthread_mutex_lock(&monitor->lock);
+    queue_warnings(monitor, true);
+    pthread_mutex_unlock(&monitor->lock);
     server_stop(monitor->server);
     reporter_stop(monitor->reporter);
     VEC_EACH (alert, &monitor->alerts)
@@ -113,6 +140,8 @@ void monitor_stop(struct monitor *monitor)
     vec_release(&monitor->alerts);
     vec_release(&monitor->alerted);
     vec_release(&monitor->lags);
+    breakdown_release(&monitor->breakdown);
+    free(monitor->table_name);
     pthread_cond_destroy(&monitor->news);
     pthread_mutex_destroy(&monitor->lock);
     free(monitor);
@@ -127,6 +156,7 @@ static bool begin_update(struct monitor *monitor)
 
 static void end_update(struct monitor *monitor)
 {
+    queue_warnings(monitor, false);
     if (monitor->heartbeat_held && monitor_is_healthy(monitor))
         pthread_cond_signal(&monitor->news);
     pthread_mutex_unlock(&monitor->lock);
@@ -134,6 +164,9 @@ static void end_update(struct monitor *monitor)
 
 void monitor_progress(struct monitor *monitor, int64_t waiting_since)
 {
+    if (take_hangup())
+        log_note("SIGHUP changes nothing, and loading goes on; to read the settings again, restart "
+                 "the loader, and to stop it, send SIGTERM");
     if (!begin_update(monitor))
         return;
     monitor->health.last_progress = clock_monotonic();
@@ -143,14 +176,17 @@ void monitor_progress(struct monitor *monitor, int64_t waiting_since)
 
 static void raise_alert(struct monitor *monitor, const struct error *trouble)
 {
+    if (!monitor->settings->webhook_endpoint)
+        return;
     uint64_t fingerprint = trouble_fingerprint(trouble);
     VEC_EACH (known, &monitor->alerted)
         if (*known == fingerprint)
             return;
-    if (monitor->alerted.count == MAX_ALERTS || monitor->alerts.count == MAX_ALERTS)
+    if (monitor->alerted.count == MAX_ALERTS ||
+        monitor->alerts.count >= MAX_ALERTS + MAX_QUEUED_WARNINGS)
         return;
     vec_push(&monitor->alerted, fingerprint);
-    vec_push(&monitor->alerts, webhook_alert(trouble, monitor->settings->webhook_tags));
+    vec_push(&monitor->alerts, webhook_alert(trouble, NULL, monitor->settings->webhook_tags));
     pthread_cond_signal(&monitor->news);
 }
 
@@ -160,7 +196,7 @@ void monitor_trouble(struct monitor *monitor, enum status status, const struct e
         return;
     monitor->health.troubled = true;
     monitor->health.trouble = *err;
-    if (status != STATUS_RETRY && monitor->settings->webhook_endpoint)
+    if (status != STATUS_RETRY)
         raise_alert(monitor, err);
     end_update(monitor);
 }
@@ -169,8 +205,7 @@ void monitor_alert(struct monitor *monitor, const struct error *err)
 {
     if (!begin_update(monitor))
         return;
-    if (monitor->settings->webhook_endpoint)
-        raise_alert(monitor, err);
+    raise_alert(monitor, err);
     end_update(monitor);
 }
 
@@ -183,6 +218,26 @@ void monitor_recovered(struct monitor *monitor)
     end_update(monitor);
 }
 
+enum status monitor_table(struct monitor *monitor, struct warehouse *table, bool is_brief,
+                          struct error *err)
+{
+    if (!monitor)
+        return STATUS_OK;
+    struct arena arena = ARENA_INIT;
+    const struct field *columns;
+    enum status status = table->ops->columns(table, &arena, &columns, err);
+    if (status == STATUS_OK && begin_update(monitor)) {
+        free(monitor->table_name);
+        monitor->table_name = xstrdup(table->name);
+        census_take(&monitor->breakdown.columns, columns);
+        warnings_check_columns(&monitor->warnings, &monitor->breakdown.columns, is_brief,
+                               clock_monotonic());
+        end_update(monitor);
+    }
+    arena_release(&arena);
+    return status;
+}
+
 void monitor_received(struct monitor *monitor, size_t events)
 {
     if (!begin_update(monitor))
@@ -192,14 +247,16 @@ void monitor_received(struct monitor *monitor, size_t events)
     end_update(monitor);
 }
 
-void monitor_committed(struct monitor *monitor, const struct window_figures *window)
+void monitor_committed(struct monitor *monitor, const struct result *window, int64_t commit_micros)
 {
     if (!begin_update(monitor))
         return;
-    struct counters counters = counters_of_window(window, clock_now());
+    struct counters counters = counters_of_window(window, commit_micros, clock_now());
     counters_merge(&monitor->total, &counters, KEEP_LATEST);
     counters_merge(&monitor->unreported, &counters, KEEP_HIGHEST);
-    monitor->health.all_failed = window->failed && !window->loaded;
+    breakdown_add(&monitor->breakdown, window, commit_micros);
+    warnings_check_window(&monitor->warnings, window, clock_monotonic());
+    monitor->health.all_failed = window->stats.failed && !window->stats.loaded;
     end_update(monitor);
 }
 

@@ -4,6 +4,7 @@
 #define LOADER_MONITOR_STATE_H
 #include "loader/monitor/health.h"
 #include "loader/monitor/metrics.h"
+#include "loader/monitor/warnings.h"
 
 #include <pthread.h>
 
@@ -17,6 +18,9 @@ struct monitor {
     struct counters total;      /* Since the start, with the latest gauges. */
     struct counters unreported; /* Since the last report to StatsD, with the highest gauges. */
     struct shard_lags lags;
+    struct breakdown breakdown;
+    char *table_name; /* NULL until the table is open. */
+    struct warnings warnings;
     VEC(uint64_t) alerted; /* Fingerprints of the troubles since the last recovery. */
     VEC(char *) alerts;    /* Payloads still to send, oldest first. */
 

@@ -34,7 +34,7 @@ void statsd_write(struct buf *out, const struct readings *readings,
                   const struct monitoring_settings *settings)
 {
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
-        if (counters_has(&readings->counters, metric))
+        if (metric_table[metric].name && counters_has(&readings->counters, metric))
             add_line(out, settings, &metric_table[metric], readings->counters.values[metric]);
 
     /* One figure: a server that ignores tags would keep only the last partition's. */

@@ -5,11 +5,14 @@
 #include "base/json_write.h"
 #include "base/version.h"
 
+#define WARNING_TAG "firn_warning"
+
 enum { MAX_MESSAGE_CHARACTERS = 4096, MAX_ANSWER_BYTES = 1 << 16, TIMEOUT_SECONDS = 3 };
 
 _Static_assert(sizeof(struct error) < MAX_MESSAGE_CHARACTERS, "any error fits an alert's schema");
 
-static char *payload_of(const char *schema, const char *message, struct pairs tags)
+static char *payload_of(const char *schema, const char *message, const char *warning,
+                        struct pairs tags)
 {
     struct buf out = BUF_INIT;
     buf_printf(&out,
@@ -22,8 +25,13 @@ static char *payload_of(const char *schema, const char *message, struct pairs ta
         buf_add_char(&out, ',');
     }
     buf_add_string(&out, "\"tags\":{");
+    size_t tags_start = out.len;
+    if (warning)
+        buf_printf(&out, "\"" WARNING_TAG "\":\"%s\"", warning);
     for (size_t i = 0; i < tags.count; i++) {
-        buf_add_string(&out, i ? "," : "");
+        if (warning && !strcmp(tags.items[i].key, WARNING_TAG))
+            continue;
+        buf_add_string(&out, out.len > tags_start ? "," : "");
         buf_add_json_string(&out, view_of(tags.items[i].key));
         buf_add_char(&out, ':');
         buf_add_json_string(&out, view_of(tags.items[i].value));
@@ -32,18 +40,18 @@ static char *payload_of(const char *schema, const char *message, struct pairs ta
     return buf_detach(&out);
 }
 
-char *webhook_alert(const struct error *trouble, struct pairs tags)
+char *webhook_alert(const struct error *trouble, const char *warning, struct pairs tags)
 {
     char *message =
         xasprintf("%s%s%s", trouble->text, trouble->hint[0] ? "; hint: " : "", trouble->hint);
-    char *payload = payload_of("alert", message, tags);
+    char *payload = payload_of("alert", message, warning, tags);
     free(message);
     return payload;
 }
 
 char *webhook_heartbeat(struct pairs tags)
 {
-    return payload_of("heartbeat", NULL, tags);
+    return payload_of("heartbeat", NULL, NULL, tags);
 }
 
 uint64_t trouble_fingerprint(const struct error *trouble)

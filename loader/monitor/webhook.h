@@ -5,8 +5,8 @@
 #include "loader/config/settings.h"
 #include "net/http.h"
 
-/* Both are for the caller to free. */
-char *webhook_alert(const struct error *trouble, struct pairs tags);
+/* Both are for the caller to free. `warning` is the name of a warning, or NULL for a fault. */
+char *webhook_alert(const struct error *trouble, const char *warning, struct pairs tags);
 char *webhook_heartbeat(struct pairs tags);
 
 /* A hash that is the same for each recurrence of a fault. It ignores text in parentheses and words

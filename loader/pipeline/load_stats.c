@@ -13,7 +13,7 @@ void stats_count(struct map *entries, struct view name, uint64_t count, struct v
 {
     struct stats_entry *entry = map_get(entries, name);
     if (!entry && entries->count >= MAX_ENTRIES) {
-        name = VIEW("others");
+        name = VIEW(OTHER_ENTRIES);
         entry = map_get(entries, name);
     }
     if (!entry) {
@@ -55,6 +55,7 @@ void stats_take(struct load_stats *into, struct load_stats *from)
     add_entries(&into->causes, &from->causes);
     add_entries(&into->drops, &from->drops);
     add_entries(&into->adjustments, &from->adjustments);
+    schema_stats_merge(&into->schemas, &from->schemas);
     stats_release(from);
 }
 
@@ -90,5 +91,6 @@ void stats_release(struct load_stats *stats)
     map_release(&stats->causes, free_entry);
     map_release(&stats->drops, free_entry);
     map_release(&stats->adjustments, free_entry);
+    schema_stats_release(&stats->schemas);
     *stats = (struct load_stats){0};
 }

@@ -3,6 +3,7 @@
 #define LOADER_PIPELINE_LOAD_STATS_H
 #include "base/map.h"
 #include "base/vec.h"
+#include "loader/pipeline/schema_stats.h"
 
 /* The events that failed for one cause, the keys that were dropped from one schema, or the values
  * of one field that were adjusted alike. */
@@ -12,6 +13,9 @@ struct stats_entry {
     char *first;    /* The first one's place, or its key. */
     uint64_t order; /* Of that first one in the input. */
 };
+
+/* The name of the entry that counts for all those that found no room. */
+#define OTHER_ENTRIES "others"
 
 struct load_stats {
     uint64_t loaded, failed;
@@ -26,6 +30,7 @@ struct load_stats {
     uint64_t rounded, nulled; /* Values of plain fields that did not fit. */
     int64_t oldest_message_time, oldest_collector_time; /* Or 0. */
     struct map causes, drops, adjustments;
+    struct schema_stats schemas; /* Only a stream counts its rows here. */
 };
 
 struct stats_entries {

@@ -5,6 +5,7 @@
 #define LOADER_PIPELINE_PIPELINE_H
 #include "loader/pipeline/changes.h"
 #include "loader/pipeline/worker.h"
+#include "loader/sources/producer.h"
 
 struct failure_limit {
     uint64_t count;
@@ -46,7 +47,7 @@ void pipeline_free(struct pipeline *pipeline); /* Aborts. Accepts NULL. */
 /* Only between batches. */
 void pipeline_watch(struct pipeline *pipeline, struct watcher watcher);
 
-/* If one of the next four fails, the caller aborts. STATUS_CONFLICT then means that another writer
+/* If one of the next five fails, the caller aborts. STATUS_CONFLICT then means that another writer
  * changed the table during the batch, and that reading the batch's events again can succeed. */
 
 /* Begins the next batch as one of a replay, which is borrowed until the batch is committed or
@@ -56,17 +57,33 @@ MUST_CHECK enum status pipeline_begin(struct pipeline *pipeline, const struct re
 /* Takes the chunk's contents, and leaves it empty. An empty chunk only checks for failures. */
 MUST_CHECK enum status pipeline_submit(struct pipeline *pipeline, struct chunk *chunk,
                                        struct error *err);
+/* Takes the producer, even if it fails. */
+MUST_CHECK enum status pipeline_submit_producer(struct pipeline *pipeline,
+                                                struct producer *producer, struct error *err);
 /* Returns once every event so far is a row or has failed. */
 MUST_CHECK enum status pipeline_drain(struct pipeline *pipeline, struct error *err);
 /* Stores the batch's failed events, then publishes its rows, and adds what it did to `result`. */
 MUST_CHECK enum status pipeline_commit(struct pipeline *pipeline, const struct commit *commit,
                                        struct result *result, struct error *err);
+
+/* pipeline_commit in two halves, between which the next batch can be filled. The first stores the
+ * failed events, and leaves the rest to another thread. What `commit` points to is borrowed until
+ * the second, which waits for that thread. It must follow before another commit or an
+ * abort. If either fails, the caller aborts, which drops the next batch too. `next` is as for
+ * pipeline_begin. If `next` cannot begin, the commit is still made, and filling `next` fails. */
+MUST_CHECK enum status pipeline_start_commit(struct pipeline *pipeline, const struct commit *commit,
+                                             const struct replay_batch *next, struct error *err);
+MUST_CHECK enum status pipeline_finish_commit(struct pipeline *pipeline, struct result *result,
+                                              struct error *err);
+/* When that thread was done, on the monotonic clock, or 0 while it works. */
+int64_t pipeline_commit_ended_at(const struct pipeline *pipeline);
+
 /* Drops the batch. The next starts from the columns that the table has then. */
 void pipeline_abort(struct pipeline *pipeline);
 /* Ends a batch that has no rows without a commit, and adds its failures to `result`. */
 MUST_CHECK enum status pipeline_give_up(struct pipeline *pipeline, struct result *result,
                                         struct error *err);
-/* Whether the last pipeline_commit failed because people were erased during its batch. */
+/* Whether the last commit failed because people were erased during its batch. */
 bool pipeline_has_missed_erasure(const struct pipeline *pipeline);
 /* The newest collector time among the batch's rows from this topic, or 0. Times in the future are
  * ignored. Only for a stream, and only after a drain. */

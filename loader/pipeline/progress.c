@@ -45,6 +45,12 @@ void progress_show(struct progress *progress, uint64_t events, uint64_t bytes, u
     buf_release(&line);
 }
 
+void progress_show_files(struct progress *progress, const struct files *files)
+{
+    struct files_progress read = files_progress(files);
+    progress_show(progress, read.events, read.bytes, read.total_bytes);
+}
+
 void progress_end(void)
 {
     log_status_line("");

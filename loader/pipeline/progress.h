@@ -2,7 +2,7 @@
  * a terminal. */
 #ifndef LOADER_PIPELINE_PROGRESS_H
 #define LOADER_PIPELINE_PROGRESS_H
-#include "base/compiler.h"
+#include "loader/sources/files/files.h"
 
 struct progress {
     int64_t started_at, next_at;
@@ -12,5 +12,6 @@ struct progress progress_start(void);
 /* Cheap enough for every chunk. `total_bytes` is 0 if it is not known. */
 void progress_show(struct progress *progress, uint64_t events, uint64_t bytes,
                    uint64_t total_bytes);
+void progress_show_files(struct progress *progress, const struct files *files);
 void progress_end(void);
 #endif

@@ -47,6 +47,23 @@ static bool hold_back_if_erased(struct worker *worker, const struct event *event
     return true;
 }
 
+static enum status unlock_with_sink_status(struct batch *batch, struct error *err)
+{
+    enum status status = batch->sink_status;
+    if (status != STATUS_OK)
+        *err = batch->sink_failure;
+    pthread_mutex_unlock(&batch->lock);
+    return status;
+}
+
+enum status batch_store_failed(struct batch *batch, struct error *err)
+{
+    pthread_mutex_lock(&batch->lock);
+    if (batch->sink && batch->sink_status == STATUS_OK)
+        batch->sink_status = batch->sink->ops->flush(batch->sink, &batch->sink_failure);
+    return unlock_with_sink_status(batch, err);
+}
+
 static enum status keep_failed(struct worker *worker, const struct event *event,
                                const struct outcome *outcome, struct error *err)
 {
@@ -55,16 +72,16 @@ static enum status keep_failed(struct worker *worker, const struct event *event,
     buf_add_origin(&place, &event->origin);
     stats_count(&worker->stats.causes, view_of(outcome->cause), 1, buf_view(&place), worker->order);
     buf_release(&place);
+    schema_stats_add_failure(&worker->stats.schemas, outcome);
     worker->stats.failed++;
-    batch->failed++;
 
     pthread_mutex_lock(&batch->lock);
     struct watcher watcher = batch->watcher;
     bool stores = !watcher.left_out || watcher.left_out(watcher.context, event, outcome);
-    struct sink *sink = stores ? batch->sink : NULL;
-    enum status status = sink ? sink->ops->add(sink, outcome->failed_event, err) : STATUS_OK;
-    pthread_mutex_unlock(&batch->lock);
-    return status;
+    struct sink *sink = batch->sink;
+    if (stores && sink && batch->sink_status == STATUS_OK)
+        batch->sink_status = sink->ops->add(sink, outcome->failed_event, &batch->sink_failure);
+    return unlock_with_sink_status(batch, err);
 }
 
 static COLD void count_adjustments(struct worker *worker, const struct event *event,
@@ -85,8 +102,10 @@ static COLD void count_adjustments(struct worker *worker, const struct event *ev
     buf_release(&place);
 }
 
-/* The ticket says which worker has the event, and where. */
-static struct row_source keep_event(struct worker *worker, const struct event *event)
+/* The ticket says which worker has the event, and where. The name of the event's schema is kept
+ * after the event and its message's id. */
+static struct row_source keep_event(struct worker *worker, const struct event *event,
+                                    struct view schema)
 {
     struct chunk *kept = &worker->kept;
     struct origin origin = event->origin;
@@ -94,19 +113,24 @@ static struct row_source keep_event(struct worker *worker, const struct event *e
     size_t start = kept->bytes.len;
     buf_add_view(&kept->bytes, event->bytes);
     chunk_add(kept, (struct chunk_event){start, event->bytes.len, event->full_len, origin, NULL});
+    buf_add_view(&kept->bytes, schema);
+    buf_add_char(&kept->bytes, '\0');
     return (struct row_source){
         {origin.source, origin.partition}, origin.index, origin.position, ticket};
 }
 
-enum status workers_refuse(struct worker *workers, const struct row_error *row_error,
-                           struct error *err)
+enum status worker_refuse(struct worker *worker, const struct chunk *kept,
+                          const struct row_error *row_error, struct error *err)
 {
-    struct worker *worker = &workers[row_error->ticket >> 32];
-    struct event event = chunk_event_at(&worker->kept, (uint32_t)row_error->ticket);
+    struct event event =
+        chunk_event_at(&kept[row_error->ticket >> 32], (uint32_t)row_error->ticket);
     struct row_rejection rejection = {row_error->cause, row_error->detail, row_error->size,
                                       row_error->size_limit};
     struct outcome outcome;
+    transformer_begin(worker->transformer, clock_now());
     transformer_refuse(worker->transformer, &event, &rejection, &outcome);
+    outcome.schema = view_of(event.origin.message_id.data + event.origin.message_id.len);
+    schema_stats_take_back(&worker->stats.schemas, outcome.schema.data);
     return keep_failed(worker, &event, &outcome, err);
 }
 
@@ -144,10 +168,14 @@ static enum status process_event(struct worker *worker, const struct event *even
     stats->reloaded += outcome.mark.data != NULL;
     stats->repaired += outcome.repaired;
     keep_oldest(&stats->oldest_message_time, event->origin.time);
-    if (unlikely(status == STATUS_BAD_EVENT))
+    if (unlikely(status == STATUS_BAD_EVENT)) {
+        worker->batch->failed++;
         return keep_failed(worker, event, &outcome, err);
+    }
 
     stats->loaded++;
+    if (worker->batch->is_stream)
+        schema_stats_add_row(&stats->schemas, &outcome);
     stats->lacking_id += outcome.lacks.id;
     stats->lacking_time += outcome.lacks.time;
     if (unlikely(outcome.adjustment_count))
@@ -156,7 +184,7 @@ static enum status process_event(struct worker *worker, const struct event *even
     if (worker->batch->is_stream && outcome.collector_time <= worker->load_time)
         keep_newest(worker, event->origin.source, outcome.collector_time);
     if (worker->batch->keeps_events)
-        outcome.row.source = keep_event(worker, event);
+        outcome.row.source = keep_event(worker, event, schema_of_row(&outcome));
     struct writer *writer = worker->writer;
     return writer ? writer->ops->append(writer, &outcome.row, err) : STATUS_OK;
 }

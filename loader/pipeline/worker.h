@@ -23,14 +23,21 @@ struct watcher {
 struct batch {
     int64_t load_time; /* Of all rows, unless this is a stream. */
     bool is_stream;
-    bool keeps_events; /* The warehouse may refuse their rows. */
-    _Atomic uint64_t failed;
+    bool keeps_events;       /* The warehouse may refuse their rows. */
+    _Atomic uint64_t failed; /* In the open batch. */
 
     pthread_mutex_t lock;   /* Guards the rest. */
     struct watcher watcher; /* Or zeros. */
     struct sink *sink;      /* NULL in a dry run. */
     struct map reloaded;    /* A digest of the mark of each failed event that was read again. */
+    /* A sink that fails may drop all that it holds, which can include the refused rows of a batch
+     * that is being committed. So the sink's failure stands until the batches are aborted. */
+    enum status sink_status;
+    struct error sink_failure;
 };
+
+/* Makes the failed events so far durable. */
+MUST_CHECK enum status batch_store_failed(struct batch *batch, struct error *err);
 
 struct topic_time {
     const char *topic;
@@ -57,7 +64,7 @@ void worker_plan(struct worker *worker, struct planner *planner,
                  const struct transform_rules *rules);
 MUST_CHECK enum status worker_process(struct worker *worker, const struct chunk *chunk,
                                       uint64_t first, struct error *err);
-/* Turns the kept event of a rejected row into a failed event. No worker may be running. */
-MUST_CHECK enum status workers_refuse(struct worker *workers, const struct row_error *row_error,
-                                      struct error *err);
+/* Turns the event of a rejected row into a failed event. `kept` has each worker's kept events. */
+MUST_CHECK enum status worker_refuse(struct worker *worker, const struct chunk *kept,
+                                     const struct row_error *row_error, struct error *err);
 #endif

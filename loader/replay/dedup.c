@@ -7,7 +7,7 @@ enum { KEY_SEEN = 1, KEY_RECOVERED = 2 };
 struct generation {
     int64_t end_hour;
     struct key_set seen;
-    struct key_set failed; /* The watcher's, while the pipeline works. */
+    struct key_set failed; /* While the pipeline works, only note_left_out uses it. */
 };
 
 struct dedup {
@@ -18,11 +18,11 @@ struct dedup {
     struct generation current;
     VEC(struct generation) earlier;
 
-    struct spill_block held;
+    struct chunk held;
     struct spill_file spill;
-    VEC(struct spill_reference) references;
+    VEC(struct spilled) spilled;
 
-    struct key_extractor *extractor; /* The watcher's, as is the count. */
+    struct key_extractor *extractor; /* These two are for note_left_out. */
     uint64_t left_out;
 };
 
@@ -84,9 +84,9 @@ void dedup_free(struct dedup *dedup)
     VEC_EACH (generation, &dedup->earlier)
         release_generation(generation);
     vec_release(&dedup->earlier);
-    spill_block_release(&dedup->held);
+    chunk_release(&dedup->held);
     spill_file_release(&dedup->spill);
-    vec_release(&dedup->references);
+    vec_release(&dedup->spilled);
     key_extractor_free(dedup->extractor);
     free(dedup);
 }
@@ -120,14 +120,13 @@ bool dedup_has_row(const struct dedup *dedup, struct row_key key)
     return false;
 }
 
-enum status dedup_pass(struct dedup *dedup, struct spill_block *block, struct error *err)
+enum status dedup_admit(struct dedup *dedup, struct chunk *chunk, struct error *err)
 {
-    struct chunk *chunk = &block->chunk;
     size_t passed = 0;
     for (size_t i = 0; i < chunk->events.count; i++) {
         const struct chunk_event *event = &chunk->events.items[i];
         struct task *task = task_of(dedup, &event->origin);
-        struct row_key key = block->keys.items[i];
+        struct row_key key = chunk->keys.items[i];
         task->events++;
         if (key.high && dedup->guard)
             guard_note_event(dedup->guard, key);
@@ -135,59 +134,59 @@ enum status dedup_pass(struct dedup *dedup, struct spill_block *block, struct er
         if (is_unique_key && dedup_has_row(dedup, key))
             task->duplicates++;
         else if (is_unique_key && key_set_mark(&dedup->current.seen, key, KEY_SEEN))
-            spill_block_add(&dedup->held, chunk, event, key);
+            chunk_copy_event(&dedup->held, chunk, event, key);
         else
             chunk->events.items[passed++] = *event;
     }
     chunk->events.count = passed;
-    enum status status = pipeline_submit(dedup->pipeline, chunk, err);
-    if (status == STATUS_OK && dedup->held.chunk.bytes.len >= SPILL_BLOCK_BYTES)
-        status = spill_file_put(&dedup->spill, &dedup->held, vec_next(&dedup->references), err);
-    return status;
+    if (dedup->held.bytes.len < SPILL_CHUNK_BYTES)
+        return STATUS_OK;
+    return spill_file_put(&dedup->spill, &dedup->held, vec_next(&dedup->spilled), err);
 }
 
-/* One at a time, since each decides for the next. Few get this far. */
-static enum status try_held(struct dedup *dedup, const struct spill_block *held, struct error *err)
+/* Submits the held events whose key still has no row. They go one at a time, since an event that
+ * loads makes a duplicate of the next with its key. There are few of them. */
+static enum status try_held(struct dedup *dedup, const struct chunk *held, struct error *err)
 {
-    struct spill_block single = {0};
+    struct chunk single = {0};
     enum status status = STATUS_OK;
     for (size_t i = 0; i < held->keys.count && status == STATUS_OK; i++) {
-        const struct chunk_event *event = &held->chunk.events.items[i];
+        const struct chunk_event *event = &held->events.items[i];
         struct row_key key = held->keys.items[i];
         if (has_row(&dedup->current, key)) {
             task_of(dedup, &event->origin)->duplicates++;
             continue;
         }
         uint64_t left_out = dedup->left_out;
-        single.keys.count = 0;
-        spill_block_add(&single, &held->chunk, event, key);
-        status = pipeline_submit(dedup->pipeline, &single.chunk, err);
+        chunk_copy_event(&single, held, event, key);
+        status = pipeline_submit(dedup->pipeline, &single, err);
         if (status == STATUS_OK)
             status = pipeline_drain(dedup->pipeline, err);
         if (status == STATUS_OK && dedup->left_out == left_out)
             key_set_mark(&dedup->current.seen, key, KEY_RECOVERED);
     }
-    spill_block_release(&single);
+    chunk_release(&single);
     return status;
 }
 
 enum status dedup_end(struct dedup *dedup, struct error *err)
 {
-    struct spill_block shelved = {0};
+    struct chunk shelved = {0};
     enum status status = pipeline_drain(dedup->pipeline, err);
-    for (size_t i = 0; i < dedup->references.count && status == STATUS_OK; i++) {
-        status = spill_file_take(&dedup->spill, dedup->references.items[i], &shelved, err);
+    for (size_t i = 0; i < dedup->spilled.count && status == STATUS_OK; i++) {
+        status = spilled_take(&dedup->spilled.items[i], &shelved, err);
         if (status == STATUS_OK)
             status = try_held(dedup, &shelved, err);
     }
     if (status == STATUS_OK)
         status = try_held(dedup, &dedup->held, err);
-    spill_block_release(&shelved);
+    chunk_release(&shelved);
     if (status != STATUS_OK)
         return status;
 
-    spill_block_release(&dedup->held);
-    dedup->references.count = 0;
+    chunk_release(&dedup->held);
+    dedup->spilled.count = 0;
+    spill_file_trim(&dedup->spill);
     if (dedup->memory)
         vec_push(&dedup->earlier, dedup->current);
     else

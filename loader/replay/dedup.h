@@ -28,9 +28,9 @@ struct dedup *dedup_new(struct pipeline *pipeline, const struct key_rules *key_r
 void dedup_free(struct dedup *dedup);
 
 void dedup_begin(struct dedup *dedup, const struct planned_batch *batch);
-/* Takes the block's contents. */
-MUST_CHECK enum status dedup_pass(struct dedup *dedup, struct spill_block *block,
-                                  struct error *err);
+/* Leaves in the chunk the events that go to the pipeline now. Chunks must come in the archive's
+ * order, one at a time. */
+MUST_CHECK enum status dedup_admit(struct dedup *dedup, struct chunk *chunk, struct error *err);
 /* On return, the counts of the batch's tasks are final. */
 MUST_CHECK enum status dedup_end(struct dedup *dedup, struct error *err);
 /* Whether an event with this key has given a row in an ended batch that is still remembered. */

@@ -1,6 +1,6 @@
 #include "loader/replay/file_index.h"
 
-#include "base/hash.h"
+#include "base/checksum.h"
 #include "base/json_members.h"
 #include "loader/pipeline/pool.h"
 #include "loader/pipeline/progress.h"
@@ -8,24 +8,6 @@
 #include "loader/sources/files/files.h"
 
 #include <inttypes.h>
-#include <stdatomic.h>
-
-struct errand {
-    const struct listed_file *file;
-    const json_t *before; /* The ledger's index of the file, or NULL. */
-    json_t *file_index;   /* It starts with "name" and "stamp". */
-};
-
-struct indexing {
-    const struct key_rules *key_rules;
-    uint64_t rules_digest;
-    VEC(struct errand) errands;
-    uint64_t total_bytes;
-    struct progress progress; /* Worker 0's. */
-    _Atomic size_t next;
-    _Atomic uint64_t events, bytes;
-    const struct listed_file *_Atomic damaged;
-};
 
 struct findings {
     int64_t events, first_hour;
@@ -34,14 +16,34 @@ struct findings {
     size_t latest; /* The index of the previous event's hour. */
 };
 
+/* The indexing of one file, as a producer that hands on no events. */
+struct scan {
+    struct producer base;
+    struct indexing *all;
+    const json_t *before; /* The ledger's index of the file, or NULL. */
+    json_t *file_index;   /* It starts with "name" and "stamp". */
+    const struct listed_file *file;
+    struct findings found;
+    enum status status;
+};
+
+struct indexing {
+    const struct key_rules *key_rules;
+    uint64_t rules_digest;
+    VEC(struct scan) scans;
+    struct files *files;               /* Those of the scans. */
+    struct key_extractor **extractors; /* One for each worker. */
+    struct progress progress;          /* Only worker 0 uses it. */
+};
+
 /* These digests are stored. XXH3's results are fixed since version 0.8. */
 static uint64_t digest_on(uint64_t digest, struct view bytes)
 {
-    uint64_t pair[] = {digest, XXH3_64bits(bytes.data, bytes.len)};
-    return XXH3_64bits(pair, sizeof pair);
+    uint64_t pair[] = {digest, checksum_of(bytes)};
+    return checksum_of(VIEW_OF_OBJECT(pair));
 }
 
-/* The same bytes are other events under other rules. */
+/* With another --schema or --time-field, for example, the same file holds other events. */
 static uint64_t digest_rules(const struct transform_rules *rules)
 {
     const char *parts[] = {rules->schema, rules->id_field, rules->time_field};
@@ -93,54 +95,79 @@ static void write_findings(const struct findings *found, json_t *file_index)
                                      (json_int_t)found->first_hour, "hours", pairs));
 }
 
-static enum status index_file(struct indexing *all, const struct errand *errand,
-                              struct key_extractor *extractor, struct chunk *chunk,
-                              bool shows_progress, struct error *err)
+static enum status index_chunk(struct producer *producer, size_t worker, struct chunk *chunk,
+                               bool *is_last, struct error *err)
 {
-    struct files *files = files_of(errand->file, 1, all->key_rules->rules->max_event_bytes);
-    struct findings found = {.first_hour = NO_HOUR, .digest = all->rules_digest};
-    int64_t events_before = member_number(errand->before, "events", 0);
-    enum status status;
-    while ((status = files_read(files, chunk, err)) == STATUS_OK && chunk->events.count) {
-        for (size_t i = 0; i < chunk->events.count; i++) {
-            struct event event = chunk_event_at(chunk, i);
-            note_event(&found, extractor, &event);
-            if (found.events == events_before)
-                json_object_set_new(errand->file_index, "extends", digest_to_json(found.digest));
-        }
-        all->events += chunk->events.count;
-        if (shows_progress)
-            progress_show(&all->progress, all->events, all->bytes, all->total_bytes);
+    struct scan *scan = (struct scan *)producer;
+    struct indexing *all = scan->all;
+    struct findings *found = &scan->found;
+    int64_t events_before = member_number(scan->before, "events", 0);
+    scan->status =
+        files_read_one(all->files, (size_t)(scan - all->scans.items), chunk, is_last, err);
+    for (size_t i = 0; i < chunk->events.count; i++) {
+        struct event event = chunk_event_at(chunk, i);
+        note_event(found, all->extractors[worker], &event);
+        if (found->events == events_before)
+            json_object_set_new(scan->file_index, "extends", digest_to_json(found->digest));
     }
-    if (status == STATUS_FATAL)
-        all->damaged = errand->file;
-    all->bytes += errand->file->size_bytes;
-    write_findings(&found, errand->file_index);
-    vec_release(&found.hours);
-    files_close(files);
-    return status;
+    chunk_clear(chunk);
+    if (!worker)
+        progress_show_files(&all->progress, all->files);
+    return scan->status;
 }
 
-static enum status run_errands(void *context, size_t worker, struct error *err)
+static void end_scan(struct producer *producer)
 {
-    struct indexing *all = context;
-    struct key_extractor *extractor = key_extractor_new(all->key_rules);
-    struct chunk chunk = {0};
+    struct scan *scan = (struct scan *)producer;
+    write_findings(&scan->found, scan->file_index);
+    vec_release(&scan->found.hours);
+}
+
+static enum status run_scans(struct indexing *all, size_t threads, struct error *err)
+{
+    static const struct producer_ops ops = {.read = index_chunk, .free = end_scan};
+    VEC(struct listed_file) listed = {0};
+    VEC_EACH (scan, &all->scans)
+        vec_push(&listed, *scan->file);
+    all->files = files_of(listed.items, listed.count, all->key_rules->rules->max_event_bytes);
+    all->extractors = xcalloc(threads, sizeof(struct key_extractor *));
+    for (size_t i = 0; i < threads; i++)
+        all->extractors[i] = key_extractor_new(all->key_rules);
+
+    struct pool *pool = pool_new(threads, NULL, NULL);
     enum status status = STATUS_OK;
-    for (size_t i; status == STATUS_OK && (i = all->next++) < all->errands.count;)
-        status = index_file(all, &all->errands.items[i], extractor, &chunk, !worker, err);
-    all->next = all->errands.count;
-    chunk_release(&chunk);
-    key_extractor_free(extractor);
+    for (size_t i = 0; i < all->scans.count && status == STATUS_OK; i++) {
+        all->scans.items[i].base.ops = &ops;
+        status = pool_submit_producer(pool, &all->scans.items[i].base, err);
+    }
+    if (status == STATUS_OK)
+        status = pool_drain(pool, err);
+    pool_free(pool);
+    progress_end();
+
+    for (size_t i = 0; i < threads; i++)
+        key_extractor_free(all->extractors[i]);
+    free(all->extractors);
+    files_close(all->files);
+    vec_release(&listed);
     return status;
 }
 
-/* The index of the file as it is now. It may still be empty, for an errand to fill in. */
+/* The file whose failure the pool has reported, if its contents are the cause. */
+static const struct listed_file *find_damaged(const struct indexing *all)
+{
+    VEC_EACH (scan, &all->scans)
+        if (scan->status != STATUS_OK)
+            return scan->status == STATUS_FATAL ? scan->file : NULL;
+    return NULL;
+}
+
+/* The index of the file as it is now. It may still be empty, for a scan to fill in. */
 static json_t *find_file_index(struct indexing *all, const struct listed_file *file,
                                const struct ledger_state *ledger, json_t *earlier)
 {
     char *name = archive_file_name(file);
-    /* Under another limit, a large event may show its time, and so lie in another hour. */
+    /* An event that is too large has no time. With a higher limit it may lie in another hour. */
     uint64_t seed = all->rules_digest + all->key_rules->rules->max_event_bytes;
     json_t *etag = digest_to_json(digest_on(seed, view_of(file->etag)));
     const struct known_file *known = map_get(&ledger->files, view_of(name));
@@ -152,8 +179,12 @@ static json_t *find_file_index(struct indexing *all, const struct listed_file *f
         if (!file_index) {
             file_index = json_pack("{ss sO}", "name", name, "stamp", etag);
             json_object_set_new(earlier, key, file_index);
-            vec_push(&all->errands, (struct errand){file, before, file_index});
-            all->total_bytes += file->size_bytes;
+            vec_push(&all->scans,
+                     (struct scan){.all = all,
+                                   .before = before,
+                                   .file_index = file_index,
+                                   .file = file,
+                                   .found = {.first_hour = NO_HOUR, .digest = all->rules_digest}});
         }
         free(key);
     }
@@ -181,12 +212,8 @@ enum status index_archive(const struct listing *listing, const struct key_rules 
     VEC_EACH (file, listing)
         vec_push(&file_indexes, find_file_index(&all, file, ledger, earlier));
 
-    struct pool *pool = pool_new(MAX(MIN(threads, all.errands.count), 1),
-                                 (struct pool_tasks){&all, .flush = run_errands});
-    enum status status = pool_flush(pool, err);
-    pool_free(pool);
-    progress_end();
-    *damaged = all.damaged;
+    enum status status = run_scans(&all, MAX(MIN(threads, all.scans.count), 1), err);
+    *damaged = find_damaged(&all);
     if (status != STATUS_OK)
         json_object_clear(earlier);
 
@@ -203,6 +230,6 @@ enum status index_archive(const struct listing *listing, const struct key_rules 
         vec_push(out, known);
     }
     vec_release(&file_indexes);
-    vec_release(&all.errands);
+    vec_release(&all.scans);
     return status;
 }

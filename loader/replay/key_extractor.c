@@ -17,7 +17,7 @@ enum status key_rules_init(struct key_rules *out, const struct request *request,
 {
     const char *name = atomic_fields[request->time_field].name;
     const struct field *time = field_child(columns, name);
-    if (!time || (time->type != TYPE_TIMESTAMP && time->type != TYPE_LOCAL_TIMESTAMP))
+    if (!time || !type_is_timestamp(time->type))
         return fail(err, STATUS_USAGE, "the table has no timestamp column '%s' for --time-column",
                     name);
     *out = (struct key_rules){.rules = rules,

@@ -114,25 +114,20 @@ static void fold_failures(struct ledger_state *ledger, const json_t *interval, s
     }
 }
 
-static struct view bytes_of(const struct span *span)
-{
-    return (struct view){(const char *)span, sizeof *span};
-}
-
 int64_t ledger_state_rows(const struct ledger_state *ledger, struct span span)
 {
-    return json_integer_value(map_get(&ledger->row_counts, bytes_of(&span)));
+    return json_integer_value(map_get(&ledger->row_counts, VIEW_OF_OBJECT(span)));
 }
 
 static void fold_rows(struct ledger_state *ledger, const json_t *interval, struct span span)
 {
-    json_t *before = map_get(&ledger->row_counts, bytes_of(&span));
+    json_t *before = map_get(&ledger->row_counts, VIEW_OF_OBJECT(span));
     bool is_first =
         !spans_overlap(&ledger->finished, span) && !spans_overlap(&ledger->partial, span);
     if (!is_first && !json_is_true(json_object_get(interval, "whole")))
         return;
     if (before || member_number(interval, "rows", 0))
-        map_put(&ledger->row_counts, bytes_of(&span),
+        map_put(&ledger->row_counts, VIEW_OF_OBJECT(span),
                 json_integer(member_number(interval, "rows", 0)));
     json_decref(before);
 }

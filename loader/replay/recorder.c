@@ -15,10 +15,11 @@ void recorder_start(struct recorder *recorder, const json_t *records)
     recorder->last_id = json_incref(id_of_last(records, recorder->seen));
 }
 
-enum status recorder_check(const struct recorder *recorder, struct error *err)
+enum status recorder_check(const struct recorder *recorder, const struct planned_batch *batch,
+                           struct error *err)
 {
-    for (size_t i = 0; i < recorder->batch->task_count; i++)
-        if (spans_overlap(&recorder->taken, recorder->batch->tasks[i].span))
+    for (size_t i = 0; i < batch->task_count; i++)
+        if (spans_overlap(&recorder->taken, batch->tasks[i].span))
             return fail(err, STATUS_CONFLICT, "another replay has loaded the same interval");
     return STATUS_OK;
 }
@@ -64,7 +65,7 @@ enum status recorder_record(void *context, const json_t *records, json_t **out, 
     for (size_t i = recorder->seen; i < json_array_size(records) && status == STATUS_OK; i++)
         status = take_in(recorder, json_array_get(records, i), err);
     if (status == STATUS_OK)
-        status = recorder_check(recorder, err);
+        status = recorder_check(recorder, recorder->batch, err);
     if (status != STATUS_OK)
         return status;
     recorder_start(recorder, records);

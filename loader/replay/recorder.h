@@ -21,7 +21,8 @@ struct recorder {
 /* With the records that the ledger was folded from. */
 void recorder_start(struct recorder *recorder, const json_t *records);
 /* STATUS_CONFLICT if another replay is known to have loaded an interval of the batch. */
-MUST_CHECK enum status recorder_check(const struct recorder *recorder, struct error *err);
+MUST_CHECK enum status recorder_check(const struct recorder *recorder,
+                                      const struct planned_batch *batch, struct error *err);
 /* The `record` of a `struct replay_batch`. */
 MUST_CHECK enum status recorder_record(void *context, const json_t *records, json_t **out,
                                        struct error *err);

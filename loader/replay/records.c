@@ -39,21 +39,14 @@ json_t *records_to_intervals(const json_t *records)
     return intervals;
 }
 
-static int64_t hour_in(const json_t *interval, const char *key)
-{
-    int64_t time;
-    return parse_timestamp(view_of(member_text(interval, key)), TIME_ARGUMENT, &time)
-               ? hour_of(time)
-               : 0;
-}
-
 void buf_add_intervals(struct buf *out, const json_t *intervals)
 {
     struct spans spans = {0};
     const json_t *interval;
     size_t i;
     json_array_foreach (intervals, i, interval)
-        spans_add(&spans, (struct span){hour_in(interval, "from"), hour_in(interval, "to")});
+        spans_add(&spans, (struct span){hour_from_json(json_object_get(interval, "from")),
+                                        hour_from_json(json_object_get(interval, "to"))});
     buf_add_spans(out, &spans);
     vec_release(&spans);
 }

@@ -10,7 +10,7 @@
 
 #define FIRST_PAUSE (20 * MICROS_PER_MILLI)
 
-enum { MAX_FRUITLESS_ROUNDS = 10 }; /* In which no replay of the archive got any further. */
+enum { MAX_FRUITLESS_ROUNDS = 10 }; /* Rounds in a row in which the ledger did not grow. */
 
 struct replay {
     const struct request *request;
@@ -34,6 +34,11 @@ struct round {
     const struct listed_file *damaged; /* The file that stopped the indexing, or NULL. */
     struct guard *guard;               /* Only for an overwrite. */
 };
+
+static bool is_lake(const struct replay *replay)
+{
+    return replay->table->maintenance != NULL;
+}
 
 static enum status read_table(struct replay *replay, struct round *round, struct error *err)
 {
@@ -85,26 +90,18 @@ static enum status find_reopened(struct replay *replay, struct round *round, str
             resolver_fetch(replay->job->config.resolver, &key, &round->arena, &text, err);
         if (status != STATUS_OK && status != STATUS_BAD_EVENT)
             return status;
-        for (size_t i = 0; text.data && i < schema->spans.count; i++)
-            spans_add(out, schema->spans.items[i]);
+        if (text.data)
+            spans_add_all(out, &schema->spans);
     }
     *err = ERROR_INIT;
     return STATUS_OK;
 }
 
-static void copy_spans(struct spans *to, const struct spans *from)
-{
-    to->count = 0;
-    VEC_EACH (span, from)
-        vec_push(to, *span);
-}
-
 static enum status make_plan(struct replay *replay, struct round *round, struct error *err)
 {
     struct spans reopened = {0};
-    struct plan_limits limits = {.done = &replay->done,
-                                 .reopened = &reopened,
-                                 .is_lake = replay->job->config.warehouse->maintenance != NULL};
+    struct plan_limits limits = {
+        .done = &replay->done, .reopened = &reopened, .is_lake = is_lake(replay)};
     enum status status = read_table(replay, round, err);
     if (status == STATUS_OK)
         status = find_settled(replay, &limits.settled, err);
@@ -120,8 +117,9 @@ static enum status make_plan(struct replay *replay, struct round *round, struct 
         summary_note_unreadable(replay->summary, &round->plan.files);
     if (status == STATUS_OK)
         status = replay_plan_make(&round->plan, replay->request, &round->ledger, &limits, err);
-    copy_spans(&replay->summary->unended, &round->plan.unended);
-    copy_spans(&replay->summary->unsettled, &round->plan.unsettled);
+    replay->summary->unended.count = replay->summary->unsettled.count = 0;
+    spans_add_all(&replay->summary->unended, &round->plan.unended);
+    spans_add_all(&replay->summary->unsettled, &round->plan.unsettled);
     vec_release(&reopened);
     return status;
 }
@@ -151,14 +149,22 @@ static enum status explain(struct warehouse *table, const struct replay_batch *b
     return table->replay->explain(table, batch, *out, err);
 }
 
-static enum status load_batch(struct replay *replay, struct round *round, struct feed *feed,
-                              size_t index, struct error *err)
+/* A batch, from its beginning until its commit has ended. */
+struct loading {
+    const struct planned_batch *planned;
+    struct replayed_interval *intervals;
+    struct replay_batch batch;
+    json_t *cost;
+};
+
+static struct loading *loading_new(struct replay *replay, struct round *round, size_t index)
 {
     const struct request *request = replay->request;
-    const struct planned_batch *planned = round->recorder.batch = &round->plan.batches.items[index];
-    struct job *job = replay->job;
+    const struct planned_batch *planned = &round->plan.batches.items[index];
     struct replayed_interval *intervals = xcalloc(planned->task_count + 1, sizeof *intervals);
-    struct replay_batch batch = {
+    struct loading *loading = xmalloc(sizeof *loading);
+    *loading = (struct loading){.planned = planned, .intervals = intervals};
+    loading->batch = (struct replay_batch){
         .strategy = request->strategy,
         .time_column = round->recorder.time_column,
         .intervals = intervals,
@@ -176,34 +182,100 @@ static enum status load_batch(struct replay *replay, struct round *round, struct
         .vacancy = &round->vacancy,
     };
     if (round->guard)
-        guard_begin(round->guard, planned, &batch);
-    json_t *cost = NULL;
+        guard_begin(round->guard, planned, &loading->batch);
+    return loading;
+}
+
+static void loading_free(struct loading *loading)
+{
+    if (!loading)
+        return;
+    json_decref(loading->cost);
+    free(loading->intervals);
+    free(loading);
+}
+
+static enum status fill(struct replay *replay, struct feed *feed, struct loading *loading,
+                        struct error *err)
+{
+    enum status status = feed_batch(feed, loading->planned, err);
+    if (status != STATUS_OK)
+        return status;
+    list_intervals(replay->request, loading->planned, loading->intervals); /* Now with rows. */
+    return job_is_dry_run(replay->job)
+               ? explain(replay->table, &loading->batch, &loading->cost, err)
+               : STATUS_OK;
+}
+
+/* Whether the batch may be filled while the previous batch commits. With a lookback it needs the
+ * previous batch's rows, and an overwrite's guard can follow only one batch at a time. */
+static bool may_overlap(const struct replay *replay, const struct round *round,
+                        const struct planned_batch *batch)
+{
+    struct error ignored;
+    return is_lake(replay) && replay->job->config.threads > 1 && !job_is_dry_run(replay->job) &&
+           !replay->request->lookback && !round->guard &&
+           recorder_check(&round->recorder, batch, &ignored) == STATUS_OK;
+}
+
+/* Unless `next` is NULL, that batch is begun and filled meanwhile. */
+static enum status commit_batch(struct replay *replay, struct round *round, struct feed *feed,
+                                const struct loading *loading, struct loading *next,
+                                struct error *err)
+{
+    struct job *job = replay->job;
+    const struct commit commit = {.operation = "replay"};
+    const struct planned_batch *planned = round->recorder.batch = loading->planned;
     uint64_t commits = job->result.commits;
-    enum status status = recorder_check(&round->recorder, err);
-    if (status == STATUS_OK)
-        status = pipeline_begin(job->pipeline, &batch, err);
-    if (status == STATUS_OK)
-        status = feed_batch(feed, index, err);
-    if (status == STATUS_OK)
-        list_intervals(request, planned, intervals); /* Now with their rows. */
-    if (status == STATUS_OK && job_is_dry_run(job))
-        status = explain(replay->table, &batch, &cost, err);
-    if (status == STATUS_OK)
-        status = pipeline_commit(job->pipeline, &(struct commit){.operation = "replay"},
-                                 &job->result, err);
-    if (status == STATUS_OK) {
-        job->result.commits = commits + !job_is_dry_run(job);
-        recorder_landed(&round->recorder);
-        summary_add(replay->summary, planned, json_incref(cost));
-        if (round->guard)
-            guard_add_losses(round->guard, &replay->summary->losses);
-        for (size_t i = 0; i < planned->task_count; i++)
-            spans_add(&replay->done, planned->tasks[i].span);
-    } else {
-        pipeline_abort(job->pipeline);
+    enum status next_status = STATUS_OK;
+    enum status status = next ? pipeline_start_commit(job->pipeline, &commit, &next->batch, err)
+                              : pipeline_commit(job->pipeline, &commit, &job->result, err);
+    struct error next_err;
+    if (status == STATUS_OK && next) {
+        next_status = fill(replay, feed, next, &next_err);
+        status = pipeline_finish_commit(job->pipeline, &job->result, err);
     }
-    json_decref(cost);
-    free(intervals);
+    if (status != STATUS_OK)
+        return status;
+
+    job->result.commits = commits + !job_is_dry_run(job);
+    recorder_landed(&round->recorder);
+    summary_add(replay->summary, planned, json_incref(loading->cost));
+    if (round->guard)
+        guard_add_losses(round->guard, &replay->summary->losses);
+    for (size_t i = 0; i < planned->task_count; i++)
+        spans_add(&replay->done, planned->tasks[i].span);
+    if (next_status != STATUS_OK)
+        *err = next_err;
+    return next_status;
+}
+
+static enum status load_each(struct replay *replay, struct round *round, struct feed *feed,
+                             struct error *err)
+{
+    const struct planned_batch *batches = round->plan.batches.items;
+    size_t count = round->plan.batches.count;
+    struct loading *next = NULL;
+    enum status status = STATUS_OK;
+    for (size_t i = 0; i < count && status == STATUS_OK; i++) {
+        struct loading *loading = next;
+        if (!loading) {
+            loading = loading_new(replay, round, i);
+            status = recorder_check(&round->recorder, loading->planned, err);
+            if (status == STATUS_OK)
+                status = pipeline_begin(replay->job->pipeline, &loading->batch, err);
+            if (status == STATUS_OK)
+                status = fill(replay, feed, loading, err);
+        }
+        bool overlaps = i + 1 < count && may_overlap(replay, round, &batches[i + 1]);
+        next = overlaps ? loading_new(replay, round, i + 1) : NULL;
+        if (status == STATUS_OK)
+            status = commit_batch(replay, round, feed, loading, next, err);
+        if (status != STATUS_OK)
+            pipeline_abort(replay->job->pipeline);
+        loading_free(loading);
+    }
+    loading_free(next);
     return status;
 }
 
@@ -217,17 +289,15 @@ static const char *find_blind_spot(const struct replay *replay)
 static enum status load_batches(struct replay *replay, struct round *round, struct error *err)
 {
     const struct request *request = replay->request;
-    /* Otherwise the table itself keeps out the repeats of earlier batches. */
+    /* Without --restate, a repeat of an earlier batch's key is found among the table's rows. */
     int64_t memory = request->restates ? request->lookback : 0;
     if (request->strategy == STRATEGY_OVERWRITE)
         round->guard = guard_new(request, replay->job->config.sink, find_blind_spot(replay));
     struct dedup *dedup =
         dedup_new(replay->job->pipeline, &round->key_rules, &round->plan, round->guard, memory);
-    struct feed *feed =
-        feed_new(&round->plan, &round->key_rules, dedup, replay->file_indexes, request->restates);
-    enum status status = STATUS_OK;
-    for (size_t i = 0; i < round->plan.batches.count && status == STATUS_OK; i++)
-        status = load_batch(replay, round, feed, i, err);
+    struct feed *feed = feed_new(&round->plan, &round->key_rules, replay->job, dedup,
+                                 replay->file_indexes, request->restates);
+    enum status status = load_each(replay, round, feed, err);
     feed_free(feed);
     dedup_free(dedup);
     guard_free(round->guard);

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/number.h"
-#include "loader/config/units.h"
 #include "loader/replay/cron.h"
 
 #define LONGEST_DURATION (MICROS_PER_DAY * 366 * 100)
@@ -15,34 +14,6 @@ static const char *const strategies[] = {"merge", "insert_overwrite", "append", 
 const char *strategy_name(enum strategy strategy)
 {
     return strategies[strategy];
-}
-
-/* Leaves `*out` alone if the option was not given. */
-static enum status read_choice(const struct options *options, enum option option,
-                               const char *const *choices, int *out, struct error *err)
-{
-    const char *text = option_value(options, option);
-    if (!text)
-        return STATUS_OK;
-    for (*out = 0; choices[*out]; ++*out)
-        if (!strcmp(text, choices[*out]))
-            return STATUS_OK;
-    error_set(err, "%s is '%s', but must be %s", option_name(option), text, choices[0]);
-    while (*++choices)
-        error_append(err, "%s%s", choices[1] ? ", " : " or ", *choices);
-    return STATUS_USAGE;
-}
-
-static enum status read_duration(const struct options *options, enum option option, int64_t *out,
-                                 struct error *err)
-{
-    const char *text = option_value(options, option);
-    /* A bare number would be milliseconds, which nobody means. */
-    if (!text || (parse_duration(view_of(text), out) && *out >= 0 && *out <= LONGEST_DURATION &&
-                  (!*out || !is_digit(text[strlen(text) - 1]))))
-        return STATUS_OK;
-    return fail(err, STATUS_USAGE, "%s is '%s', but must be a duration such as 30m, 6h or 7d",
-                option_name(option), text);
 }
 
 static enum status read_boundary(const struct options *options, enum option option, enum unit unit,
@@ -101,7 +72,7 @@ static enum status read_times(struct request *out, const struct options *options
     if (interval_number(out->unit, range->to) - interval_number(out->unit, range->from) >
         MAX_INTERVALS)
         return fail(err, STATUS_USAGE, "the range has more than %d intervals", MAX_INTERVALS);
-    return read_duration(options, OPTION_SETTLE, &out->settle, err);
+    return option_duration(options, OPTION_SETTLE, LONGEST_DURATION, &out->settle, err);
 }
 
 static enum status read_shard(struct request *out, const char *text, struct error *err)
@@ -150,7 +121,8 @@ static enum status read_columns(struct request *out, const struct options *optio
             out->naming_fields[out->naming_count++] = field;
     }
     out->lookback = MICROS_PER_DAY;
-    enum status status = read_duration(options, OPTION_LOOKBACK, &out->lookback, err);
+    enum status status =
+        option_duration(options, OPTION_LOOKBACK, LONGEST_DURATION, &out->lookback, err);
     if (request_key_has(out, out->time_field))
         out->lookback = 0;
     return status;
@@ -184,12 +156,12 @@ enum status request_read(struct request *out, const struct options *options, str
         return fail(err, STATUS_USAGE,
                     "'firn replay' takes one ARCHIVE; --path chooses among its files");
     int unit = UNIT_DAY, strategy = STRATEGY_MERGE, is_static = false;
-    enum status status = read_choice(options, OPTION_INTERVAL, units, &unit, err);
+    enum status status = option_choice(options, OPTION_INTERVAL, units, &unit, err);
     if (status == STATUS_OK)
-        status = read_choice(options, OPTION_STRATEGY, strategies, &strategy, err);
+        status = option_choice(options, OPTION_STRATEGY, strategies, &strategy, err);
     if (status == STATUS_OK)
-        status = read_choice(options, OPTION_PARTITIONS,
-                             (const char *const[]){"dynamic", "static", NULL}, &is_static, err);
+        status = option_choice(options, OPTION_PARTITIONS,
+                               (const char *const[]){"dynamic", "static", NULL}, &is_static, err);
     bool forces = option_value(options, OPTION_FORCE);
     *out = (struct request){
         .archive = options->arguments.items[0],

@@ -24,7 +24,7 @@ struct span interval_at(enum unit unit, int64_t hour)
     return (struct span){interval_start(unit, number), interval_start(unit, number + 1)};
 }
 
-static void add_hour(struct buf *out, int64_t hour, bool with_time)
+void buf_add_hour(struct buf *out, int64_t hour, bool with_time)
 {
     int64_t day = floor_div(hour, HOURS_PER_DAY);
     buf_add_date(out, day);
@@ -35,11 +35,11 @@ static void add_hour(struct buf *out, int64_t hour, bool with_time)
 void buf_add_span(struct buf *out, struct span span)
 {
     bool with_time = span.from % HOURS_PER_DAY || span.to % HOURS_PER_DAY;
-    add_hour(out, span.from, with_time);
+    buf_add_hour(out, span.from, with_time);
     if (span.to - span.from == (with_time ? 1 : HOURS_PER_DAY))
         return;
     buf_add_string(out, " until ");
-    add_hour(out, span.to, with_time);
+    buf_add_hour(out, span.to, with_time);
 }
 
 json_t *hour_to_json(int64_t hour)
@@ -80,6 +80,12 @@ void spans_add(struct spans *spans, struct span span)
                              MAX(span.to, spans->items[end].to)};
     if (span.from < span.to)
         splice(spans, first, end, &span, 1);
+}
+
+void spans_add_all(struct spans *spans, const struct spans *others)
+{
+    VEC_EACH (span, others)
+        spans_add(spans, *span);
 }
 
 void spans_remove(struct spans *spans, struct span span)
@@ -126,4 +132,23 @@ json_t *spans_to_json(const struct spans *spans)
         json_array_append_new(list,
                               json_pack("[oo]", hour_to_json(span->from), hour_to_json(span->to)));
     return list;
+}
+
+int64_t hour_from_json(const json_t *text)
+{
+    int64_t time;
+    bool is_time = json_is_string(text) &&
+                   parse_timestamp(view_of(json_string_value(text)), TIME_ARGUMENT, &time);
+    return is_time ? hour_of(time) : 0;
+}
+
+struct spans spans_from_json(const json_t *list)
+{
+    struct spans spans = {0};
+    const json_t *pair;
+    size_t i;
+    json_array_foreach (list, i, pair)
+        spans_add(&spans, (struct span){hour_from_json(json_array_get(pair, 0)),
+                                        hour_from_json(json_array_get(pair, 1))});
+    return spans;
 }

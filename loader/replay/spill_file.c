@@ -1,32 +1,31 @@
 #include "loader/replay/spill_file.h"
 
-void spill_block_add(struct spill_block *block, const struct chunk *from,
-                     const struct chunk_event *event, struct row_key key)
+void chunk_copy_event(struct chunk *chunk, const struct chunk *from,
+                      const struct chunk_event *event, struct row_key key)
 {
-    vec_push(&block->chunk.events, *event);
-    vec_last(&block->chunk.events)->start = block->chunk.bytes.len;
-    buf_add(&block->chunk.bytes, from->bytes.data + event->start, event->len);
-    vec_push(&block->keys, key);
+    vec_push(&chunk->events, *event);
+    vec_last(&chunk->events)->start = chunk->bytes.len;
+    buf_add(&chunk->bytes, from->bytes.data + event->start, event->len);
+    vec_push(&chunk->keys, key);
 }
 
-void spill_block_release(struct spill_block *block)
+enum status spill_file_put(struct spill_file *spill, struct chunk *chunk, struct spilled *out,
+                           struct error *err)
 {
-    chunk_release(&block->chunk);
-    vec_release(&block->keys);
-}
-
-enum status spill_file_put(struct spill_file *spill, struct spill_block *block,
-                           struct spill_reference *out, struct error *err)
-{
-    struct chunk *chunk = &block->chunk;
+    struct buf *bytes = &chunk->bytes;
     size_t count = chunk->events.count;
-    buf_add(&chunk->bytes, chunk->events.items, count * sizeof *chunk->events.items);
-    buf_add(&chunk->bytes, block->keys.items, count * sizeof *block->keys.items);
-    *out = (struct spill_reference){spill->file.size, chunk->bytes.len, count};
-    enum status status = temp_file_append(&spill->file, buf_view(&chunk->bytes), err);
-    spill->waiting++;
+    buf_add(bytes, chunk->events.items, count * sizeof *chunk->events.items);
+    buf_add(bytes, chunk->keys.items, count * sizeof *chunk->keys.items);
+    *out = (struct spilled){spill, NULL, spill->file.size, bytes->len, count};
+    enum status status = STATUS_OK;
+    if (spill->memory_bytes + bytes->len <= spill->max_memory_bytes) {
+        spill->memory_bytes += bytes->len;
+        out->copy = memcpy(xmalloc(bytes->len), bytes->data, bytes->len);
+    } else {
+        spill->waiting++;
+        status = temp_file_append(&spill->file, buf_view(bytes), err);
+    }
     chunk_clear(chunk);
-    block->keys.count = 0;
     return status;
 }
 
@@ -37,28 +36,38 @@ static void take_tail(struct buf *from, void *to, size_t size)
     memcpy(to, from->data + from->len, size);
 }
 
-enum status spill_file_take(struct spill_file *spill, struct spill_reference reference,
-                            struct spill_block *out, struct error *err)
+enum status spilled_take(struct spilled *spilled, struct chunk *out, struct error *err)
 {
-    struct chunk *chunk = &out->chunk;
-    size_t count = reference.event_count;
-    chunk->events.count = out->keys.count = 0;
-    enum status status =
-        temp_file_read(&spill->file, reference.offset, reference.size_bytes, &chunk->bytes, err);
-    if (status != STATUS_OK)
-        return status;
+    struct spill_file *spill = spilled->spill;
+    size_t count = spilled->event_count;
+    chunk_clear(out);
+    if (spilled->copy) {
+        buf_add(&out->bytes, spilled->copy, spilled->size_bytes);
+        free(spilled->copy);
+        spilled->copy = NULL;
+        spill->memory_bytes -= spilled->size_bytes;
+    } else {
+        enum status status =
+            temp_file_read(&spill->file, spilled->offset, spilled->size_bytes, &out->bytes, err);
+        if (status != STATUS_OK)
+            return status;
+        spill->waiting--;
+    }
     vec_reserve(&out->keys, count);
-    vec_reserve(&chunk->events, count);
-    take_tail(&chunk->bytes, out->keys.items, count * sizeof *out->keys.items);
-    take_tail(&chunk->bytes, chunk->events.items, count * sizeof *chunk->events.items);
-    chunk->events.count = out->keys.count = count;
-    if (!--spill->waiting)
-        spill_file_release(spill);
+    vec_reserve(&out->events, count);
+    take_tail(&out->bytes, out->keys.items, count * sizeof *out->keys.items);
+    take_tail(&out->bytes, out->events.items, count * sizeof *out->events.items);
+    out->events.count = out->keys.count = count;
     return STATUS_OK;
+}
+
+void spill_file_trim(struct spill_file *spill)
+{
+    if (!spill->waiting)
+        spill_file_release(spill);
 }
 
 void spill_file_release(struct spill_file *spill)
 {
     temp_file_release(&spill->file);
-    spill->waiting = 0;
 }

@@ -3,6 +3,7 @@
 #define LOADER_SOURCES_CHUNK_H
 #include "base/buf.h"
 #include "base/vec.h"
+#include "model/key_set.h"
 #include "transform/event.h"
 
 struct chunk_event {
@@ -16,6 +17,7 @@ struct chunk_event {
 struct chunk {
     struct buf bytes;
     VEC(struct chunk_event) events;
+    VEC(struct row_key) keys; /* In a replay, one for each event until duplicates are left out. */
 };
 
 /* Adds an event whose bytes are already in the chunk. If it has a `message_id`, the event must be
@@ -41,12 +43,13 @@ static inline struct event chunk_event_at(const struct chunk *chunk, size_t i)
 static inline void chunk_clear(struct chunk *chunk)
 {
     chunk->bytes.len = 0;
-    chunk->events.count = 0;
+    chunk->events.count = chunk->keys.count = 0;
 }
 
 static inline void chunk_release(struct chunk *chunk)
 {
     buf_release(&chunk->bytes);
     vec_release(&chunk->events);
+    vec_release(&chunk->keys);
 }
 #endif

@@ -3,15 +3,18 @@
  * The stream's loop decides when to commit, and knows nothing of positions. A source knows where it
  * is, and where its checkpoints are stored. The loop calls a source in this order, on one thread:
  *
- *     attach   seek   ( read...   cut   [the table's commit]   finish )...   close
+ *     attach   seek   ( read...   cut   read...   finish   tend )...   close
  *
- * The messages between two cuts are a window. After any failure, and when the source asks for it,
- * the loop calls seek again, and the source forgets all that was not finished. */
+ * The messages between two cuts are a window. From a cut until its finish, another thread commits
+ * that window, and the reads fill the next. After any failure, and when the source asks for it, the
+ * loop calls seek again, and the source forgets all that was not finished: up to two windows. No
+ * commit is under way during any call but read and lag. */
 #ifndef LOADER_SOURCES_SOURCE_H
 #define LOADER_SOURCES_SOURCE_H
 #include "loader/config/options.h"
 #include "loader/failed/sink.h"
-#include "loader/sources/chunk.h"
+#include "loader/sources/bundle.h"
+#include "model/figure.h"
 #include "warehouse/warehouse.h"
 
 /* The options that name a stream, for the lists of the commands that open one. */
@@ -23,14 +26,13 @@ struct source {
 
 /* Where a source stands. Each call that takes it brings it up to date. */
 struct source_state {
-    bool has_window;      /* There is something to commit: events, or only a position. */
-    bool is_amid_message; /* The next read gives more events of a message that it has begun. */
-    bool can_cut;         /* False amid a message, unless a checkpoint can point into one. */
-    bool is_full;         /* The source cannot hold a larger window. */
-    bool must_seek;       /* Its share of the stream has changed. The window may be cut first. */
-    bool is_caught_up;    /* It has its share, and has read all that there is, or is to be read. */
-    bool is_finished;     /* The table has all that `until_caught_up` asks for. */
-    uint64_t empty_count; /* Messages with nothing in them. The source adds, and the loop resets. */
+    bool has_window;    /* The open window has something: events, or only a position. */
+    bool is_amid_reply; /* It cannot be cut until it has handed out the rest of a reply. */
+    bool is_full;       /* The source cannot hold a larger window. */
+    bool awaits_finish; /* It cannot read on until the window that was cut is finished. */
+    bool must_seek;     /* Its share of the stream has changed. The window may be cut first. */
+    bool is_caught_up;  /* It has its share, and has read all that there is, or is to be read. */
+    bool is_finished;   /* The table has all that `until_caught_up` asks for. */
 };
 
 /* Tells the newest event time among the window's rows from one topic, or 0. */
@@ -39,28 +41,46 @@ struct window_times {
     void *context;
 };
 
+/* How far the stored checkpoints are behind the end of the stream. */
+struct stream_lag {
+    struct figure messages; /* Of all shards together. */
+    struct figure seconds;  /* Of the slowest. */
+};
+
 struct source_ops {
-    /* Borrows the table until close. */
-    enum status (*attach)(struct source *source, struct warehouse *table, struct error *err);
+    /* Borrows the table until close, and `unpacking` until the last read's messages are freed. */
+    enum status (*attach)(struct source *source, struct warehouse *table,
+                          const struct unpacking *unpacking, struct error *err);
     /* Goes back to the stored checkpoints. */
     enum status (*seek)(struct source *source, struct source_state *state, struct error *err);
-    /* Appends what has arrived, and waits up to `millis` if that is nothing. */
-    enum status (*read)(struct source *source, struct chunk *chunk, int millis,
+    /* Hands out some messages that have arrived, and waits up to `millis` if none has. They count
+     * as read, although no thread has unpacked them yet. Leaves `*out` alone if there are none. The
+     * loop has each producer freed before it calls cut, seek or close. */
+    enum status (*read)(struct source *source, int millis, struct producer **out,
                         struct source_state *state, struct error *err);
-    /* Ends the window, and puts its positions into `commit`. They last until the next call. */
+    /* Ends the open window, and puts its positions into `commit`. The commit's thread uses them,
+     * and calls the checkpoint's `edit`, until finish or seek. */
     enum status (*cut)(struct source *source, struct window_times times, struct commit *commit,
                        struct error *err);
-    /* The window is committed, so the source may publish offsets or acknowledge messages. */
+    /* The window that was cut is committed, so the source may publish its offsets or acknowledge
+     * its messages. */
     void (*finish)(struct source *source);
+    /* For chores that cannot wait for `idle`, which a busy stream never calls. May be NULL. */
+    enum status (*tend)(struct source *source, struct source_state *state, struct error *err);
     /* Called between reads while there is no window, for checks that a commit would otherwise make.
      */
     enum status (*idle)(struct source *source, struct source_state *state, struct error *err);
     /* Appends an entry for each shard that this instance reads. */
     void (*lag)(struct source *source, struct shard_lags *out);
-    /* For `firn offsets`, in place of all the above: prints the checkpoints, or resets them. */
+    /* Each of the next three is called in place of all the above. */
+
+    /* For `firn offsets`: prints the checkpoints, or resets them. */
     enum status (*manage_checkpoints)(struct source *source, struct warehouse *table,
                                       struct error *err);
-    /* For `firn check`, in place of all the above: tries what reading needs, and changes nothing.
+    /* For `firn status`: sets the figures that the source can measure. May be NULL. */
+    enum status (*measure_lag)(struct source *source, struct warehouse *table,
+                               struct stream_lag *lag, struct error *err);
+    /* For `firn check`: tries what reading needs, and changes nothing.
      * `table` is NULL if it cannot be opened, and may be one that does not exist yet. */
     void (*check)(struct source *source, struct warehouse *table, struct checklist *list);
     void (*close)(struct source *source); /* Frees `source` too. */
@@ -70,7 +90,6 @@ struct source_request {
     const struct options *options; /* Borrowed until close. */
     bool dry_run;                  /* Nothing is stored, acknowledged or joined. */
     bool until_caught_up;          /* Read only what the stream holds at the start. */
-    size_t chunk_bytes;
 };
 
 /* A kind of stream. Both functions check the options and settings, and contact nothing. Each is
@@ -108,7 +127,7 @@ MUST_CHECK enum status source_open(const struct source_request *request, struct 
 /* Leaves `*out` alone if the settings name no stream for failed events. */
 MUST_CHECK enum status source_open_sink(const struct options *options, struct sink **out,
                                         struct error *err);
-/* These refuse what the two above, and attaching, would refuse before they contact anything. */
+/* These refuse what opening and attaching would refuse before they contact anything. */
 MUST_CHECK enum status source_validate(const struct options *options, struct error *err);
 MUST_CHECK enum status source_validate_sink(const struct options *options, struct error *err);
 /* `stream` is a key of the table's offsets. */

@@ -1,6 +1,11 @@
 /* The loop of `firn run`: reads a source into the pipeline, and decides when a window is committed.
- * After a fault it drops the open window, and has the source go back to its checkpoints. It knows
- * neither which source nor which warehouse it has. */
+ * It knows neither which source nor which warehouse it has.
+ *
+ * 1. The open window fills while the one before it is committed, on another thread.
+ * 2. A commit starts only once the one before it has landed. So commits land in order, and each
+ *    builds on positions that the table is known to have.
+ * 3. If a commit fails, or may have, the open window is dropped with it. If the open window fails,
+ *    the commit under way is seen to its end. The source then goes back to its checkpoints. */
 #ifndef LOADER_STREAM_STREAM_H
 #define LOADER_STREAM_STREAM_H
 #include "loader/pipeline/job.h"

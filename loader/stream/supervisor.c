@@ -12,11 +12,14 @@ static bool show_progress(void *monitor)
 static bool wait_to_retry(void *context, const struct error *cause, int64_t micros)
 {
     struct supervisor *supervisor = context;
-    if (cause) {
-        supervisor->failures++;
-        monitor_trouble(supervisor->monitor, STATUS_RETRY, cause);
-    }
-    return sleep_until(micros, show_progress, supervisor->monitor);
+    if (!cause)
+        return sleep_until(micros, show_progress, supervisor->monitor);
+    supervisor->retrying++;
+    supervisor->failures++;
+    monitor_trouble(supervisor->monitor, STATUS_RETRY, cause);
+    bool goes_on = sleep_until(micros, show_progress, supervisor->monitor);
+    supervisor->retrying--;
+    return goes_on;
 }
 
 struct retry_policy supervisor_retry_policy(struct supervisor *supervisor)
@@ -51,7 +54,7 @@ bool supervisor_back_off(struct supervisor *supervisor, enum status status, cons
 
 void supervisor_recovered(struct supervisor *supervisor)
 {
-    if (atomic_exchange(&supervisor->failures, 0)) {
+    if (!supervisor->retrying && atomic_exchange(&supervisor->failures, 0)) {
         monitor_recovered(supervisor->monitor);
         log_info("loading again");
     }

@@ -2,6 +2,7 @@
 
 #include "base/environment.h"
 #include "base/file.h"
+#include "base/utf8.h"
 
 #include <ctype.h>
 #include <strings.h>
@@ -31,7 +32,7 @@ static void take_text(struct arena *arena, struct view text, bool is_config,
 {
     bool is_within = false;
     const char *group = NULL; /* A key without a value holds the indented lines that follow. */
-    view_skip(&text, VIEW("\xEF\xBB\xBF"));
+    view_skip(&text, VIEW(UTF8_BOM));
     for (struct view line, key; view_split(&text, '\n', &line);) {
         struct view rest = view_trim(line);
         if (!rest.len || rest.data[0] == '#' || rest.data[0] == ';')

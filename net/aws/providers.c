@@ -88,7 +88,7 @@ static enum status take_json(const struct buf *text, struct access *out, struct 
     return status;
 }
 
-/* Read each time, since whoever issues it replaces it. */
+/* The file is read for each request, since the platform replaces the token from time to time. */
 static enum status read_token(struct arena *arena, const char *path, const char **out,
                               struct error *err)
 {

@@ -42,11 +42,6 @@ bool azure_container_parse(struct view text, struct azure_container *out)
            split_host(text, &out->account, &out->domain) && is_name(out->domain, ".-");
 }
 
-static bool is_word(struct view text, const char *word)
-{
-    return text.len == strlen(word) && !strncasecmp(text.data, word, text.len);
-}
-
 /* Also drops quotes, which `docker run --env-file` leaves around a value. */
 static struct view trimmed(struct view text)
 {
@@ -56,8 +51,8 @@ static struct view trimmed(struct view text)
     return is_quoted ? (struct view){text.data + 1, text.len - 2} : text;
 }
 
-enum status azure_connection_string_parse(struct arena *arena, struct view text,
-                                          struct azure_account *out, struct error *err)
+static enum status parse_connection_string(struct arena *arena, struct view text,
+                                           struct azure_account *out, struct error *err)
 {
     *out = (struct azure_account){0};
     text = trimmed(text);
@@ -71,15 +66,15 @@ enum status azure_connection_string_parse(struct arena *arena, struct view text,
         key = view_trim(key);
         part = view_trim(part);
         const char *value = part.len ? arena_string(arena, part) : NULL;
-        if (is_word(key, "UseDevelopmentStorage") && is_word(part, "true"))
+        if (view_is_word(key, "UseDevelopmentStorage") && view_is_word(part, "true"))
             *out = emulator;
-        else if (is_word(key, "AccountName"))
+        else if (view_is_word(key, "AccountName"))
             out->name = value;
-        else if (is_word(key, "AccountKey"))
+        else if (view_is_word(key, "AccountKey"))
             out->key = value;
-        else if (is_word(key, "SharedAccessSignature"))
+        else if (view_is_word(key, "SharedAccessSignature"))
             out->sas = value;
-        else if (is_word(key, "BlobEndpoint"))
+        else if (view_is_word(key, "BlobEndpoint"))
             out->endpoint = value;
     }
     if (out->key || out->sas || out->endpoint)
@@ -132,7 +127,7 @@ static enum status merge(struct arena *arena, struct azure_account given,
         found->sas = lacks_login ? given.sas : found->sas;
         return STATUS_OK;
     }
-    /* A string that lacks a semicolon runs on from the name into the key. */
+    /* A malformed name is not shown: if a semicolon is missing, the name includes the key. */
     const char *other = is_name(view_of(given.name), "-") ? given.name : "with a malformed name";
     /* Whoever names an emulator does not expect Firn to turn to Azure instead. */
     if (is_elsewhere && !found->endpoint) {
@@ -152,7 +147,7 @@ static enum status merge_connection_string(struct arena *arena, const char *text
                                            struct azure_account *found, struct error *err)
 {
     struct azure_account given;
-    if (azure_connection_string_parse(arena, view_of(text), &given, err) == STATUS_OK)
+    if (parse_connection_string(arena, view_of(text), &given, err) == STATUS_OK)
         return merge(arena, given, found, err);
     error_prefix(err, "cannot read %s", label);
     error_hint(err, "copy the whole connection string, and quote it, since it holds semicolons");

@@ -20,8 +20,6 @@ struct azure_account {
     const char *sas;      /* A shared access signature. */
 };
 
-MUST_CHECK enum status azure_connection_string_parse(struct arena *arena, struct view text,
-                                                     struct azure_account *out, struct error *err);
 /* Finds the endpoint and the login for the account `name`. Each comes from the first of these that
  * has it: `preferred`, which is an endpoint, a connection string or NULL;
  * AZURE_STORAGE_CONNECTION_STRING; the other AZURE_STORAGE_* variables. */

@@ -17,7 +17,7 @@ struct credentials {
     struct access_cache *cache;
 };
 
-/* Or NULL. For the caller to free. */
+/* The path of gcloud's file, for the caller to free. NULL if no variable says where it is. */
 static char *gcloud_path(void)
 {
     const char *config = environment_get("CLOUDSDK_CONFIG"), *home = environment_get("HOME");

@@ -24,7 +24,7 @@ struct google_method {
     const char *routing_key; /* The request's field that names the resource. Google routes by it. */
 };
 
-/* Once there are no calls. The next call makes a new connection. */
+/* Closes the connection, which must have no calls. The next call makes a new one. */
 void google_disconnect(struct google_client *client);
 
 /* Fails only if there is no token. `deadline` is as for grpc_call_new. */

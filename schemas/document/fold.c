@@ -68,12 +68,6 @@ static void combine_properties(struct workspace *work, const struct outline *a,
     out->properties = all;
 }
 
-/* `sign` is -1 for the lesser and 1 for the greater. Either may be NULL. */
-static const struct number *extreme(const struct number *a, const struct number *b, int sign)
-{
-    return !a || (b && number_compare(b, a) == sign) ? b : a;
-}
-
 static void narrow_extras(struct workspace *work, const struct outline *a, const struct outline *b,
                           struct outline *out)
 {
@@ -103,9 +97,9 @@ static const struct outline *narrow(struct workspace *work, const struct outline
         out->constant_count = a->constant_count + b->constant_count;
     }
     out->format = a->format ? a->format : b->format;
-    out->minimum = extreme(a->minimum, b->minimum, 1);
-    out->maximum = extreme(a->maximum, b->maximum, -1);
-    out->multiple_of = extreme(a->multiple_of, b->multiple_of, -1);
+    out->minimum = extreme_bound(a->minimum, b->minimum, 1);
+    out->maximum = extreme_bound(a->maximum, b->maximum, -1);
+    out->multiple_of = extreme_bound(a->multiple_of, b->multiple_of, -1);
     out->fractional = a->fractional || b->fractional;
     out->items = narrow(work, a->items, b->items);
     combine_properties(work, a, b, NARROW, out);
@@ -128,8 +122,8 @@ static void widen_numbers(const struct outline *a, const struct outline *b, stru
     const struct outline *sole = sole_side(a, b, ADMITS_INTEGER | ADMITS_NUMBER);
     if (sole)
         a = b = sole;
-    out->minimum = a->minimum && b->minimum ? extreme(a->minimum, b->minimum, -1) : NULL;
-    out->maximum = a->maximum && b->maximum ? extreme(a->maximum, b->maximum, 1) : NULL;
+    out->minimum = a->minimum && b->minimum ? extreme_bound(a->minimum, b->minimum, -1) : NULL;
+    out->maximum = a->maximum && b->maximum ? extreme_bound(a->maximum, b->maximum, 1) : NULL;
     if (a->multiple_of && b->multiple_of && !number_compare(a->multiple_of, b->multiple_of)) {
         out->multiple_of = a->multiple_of;
         out->fractional = a->fractional;

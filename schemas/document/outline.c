@@ -19,6 +19,18 @@ struct number constant_number(const struct node *constant)
     return number_parse(constant->text, &number) ? number : (struct number){0};
 }
 
+unsigned constant_type(const struct node *constant)
+{
+    static const unsigned types[] = {
+        [NODE_NULL] = ADMITS_NULL,   [NODE_BOOLEAN] = ADMITS_BOOLEAN, [NODE_STRING] = ADMITS_STRING,
+        [NODE_ARRAY] = ADMITS_ARRAY, [NODE_OBJECT] = ADMITS_OBJECT,
+    };
+    if (constant->kind != NODE_NUMBER)
+        return types[constant->kind];
+    struct number number = constant_number(constant);
+    return number_is_whole(&number) ? ADMITS_INTEGER : ADMITS_NUMBER;
+}
+
 int constant_compare(const struct node *a, const struct node *b)
 {
     if (a->kind != b->kind)
@@ -38,16 +50,10 @@ static bool expect(struct reader *reader, const struct node *node, bool met, con
     return met;
 }
 
-const struct node *stated_keyword(const struct node *schema, const char *name)
-{
-    const struct node *value = node_get(schema, name);
-    return node_is(value, NODE_NULL) ? NULL : value;
-}
-
 static const struct node *keyword(struct reader *reader, const struct node *schema,
                                   const char *name, enum node_kind kind)
 {
-    const struct node *value = stated_keyword(schema, name);
+    const struct node *value = node_get_stated(schema, name);
     return value && expect(reader, value, value->kind == kind, node_kind_name(kind)) ? value : NULL;
 }
 
@@ -139,7 +145,7 @@ static void read_alternatives(struct reader *reader, const struct node *schema, 
 
 static const struct outline *read_items(struct reader *reader, const struct node *schema)
 {
-    const struct node *items = stated_keyword(schema, "items");
+    const struct node *items = node_get_stated(schema, "items");
     if (!node_is(items, NODE_ARRAY))
         return items ? read_schema(reader, items) : NULL;
     if (reader->tuples == TUPLES_IGNORED)
@@ -207,7 +213,7 @@ static const struct outline *read_schema(struct reader *reader, const struct nod
         !expect(reader, schema, schema->kind == NODE_OBJECT, "a schema, which is an object"))
         return &outline_anything;
     struct outline *out = workspace_new(reader->work, struct outline, 1);
-    read_types(reader, stated_keyword(schema, "type"), out);
+    read_types(reader, node_get_stated(schema, "type"), out);
     out->description = node_get_string(schema, "description");
     read_constants(reader, schema, out);
     read_alternatives(reader, schema, out);
@@ -219,7 +225,7 @@ static const struct outline *read_schema(struct reader *reader, const struct nod
     out->fractional = out->multiple_of && !number_is_whole(out->multiple_of);
     out->items = read_items(reader, schema);
     read_properties(reader, schema, out);
-    read_extras(reader, stated_keyword(schema, "additionalProperties"), out);
+    read_extras(reader, node_get_stated(schema, "additionalProperties"), out);
     return out;
 }
 

@@ -81,14 +81,21 @@ enum tuples { TUPLES_FOLDED, TUPLES_IGNORED };
 MUST_CHECK enum status outline_read(struct workspace *work, const struct doc *doc,
                                     enum tuples tuples, const struct outline **out,
                                     struct error *err);
-/* A keyword that is null counts as not stated. */
-const struct node *stated_keyword(const struct node *schema, const char *name);
 /* Returns the ADMITS_ bit for a type's name, or 0 for an unknown name. */
 unsigned type_named(const struct node *name);
 /* `name` is VIEW_NONE if no format is stated. */
 enum string_format string_format_named(struct view name);
 /* The value of a number's node. */
 struct number constant_number(const struct node *constant);
+/* The ADMITS_ bit of a value. A number is an integer if it is whole, however it is written. */
+unsigned constant_type(const struct node *constant);
 /* Numbers are equal by their value; arrays and objects, by their text. */
 int constant_compare(const struct node *a, const struct node *b);
+
+/* The lesser of two bounds if `sign` is -1, and the greater if it is 1. Either may be NULL. */
+static inline const struct number *extreme_bound(const struct number *a, const struct number *b,
+                                                 int sign)
+{
+    return !a || (b && number_compare(b, a) == sign) ? b : a;
+}
 #endif

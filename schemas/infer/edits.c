@@ -32,7 +32,7 @@ static const struct edit *find_edit(const struct edits *edits, const struct node
     return edit ? edit : &none;
 }
 
-/* A list goes with its last item, since draft 4 allows no empty `required`. */
+/* A list is removed if all of its items are, since draft 4 allows no empty `required`. */
 static bool is_removed(const struct edits *edits, const struct node *node)
 {
     if (node->kind != NODE_ARRAY || !node->first)

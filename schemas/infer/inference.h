@@ -7,7 +7,7 @@
 
 struct inference;
 
-/* It points into the inference. */
+/* Its pointers are valid until the inference is freed. */
 struct inferred {
     struct schema_key key; /* Of the new version; or of the latest, if no new one is needed. */
     struct view text;      /* VIEW_NONE if no new version is needed. */

@@ -129,11 +129,7 @@ static void admit_object(const struct fitting *fitting)
 static void admit_type(const struct fitting *fitting)
 {
     const struct node *node = keyword(fitting, "type");
-    unsigned type = type_of_sample(fitting->value), admitted = fitting->rule->types;
-    if (type == ADMITS_NUMBER) {
-        struct number number = constant_number(fitting->value);
-        type = number_is_whole(&number) ? ADMITS_INTEGER : type;
-    }
+    unsigned type = constant_type(fitting->value), admitted = fitting->rule->types;
     if (!node || admitted & type)
         return;
     struct edit *edit = edit_of(fitting->widening->edits, node);

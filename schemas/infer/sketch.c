@@ -6,15 +6,10 @@
 
 unsigned type_of_sample(const struct node *value)
 {
-    static const unsigned types[] = {
-        [NODE_NULL] = ADMITS_NULL,      [NODE_BOOLEAN] = ADMITS_BOOLEAN,
-        [NODE_NUMBER] = ADMITS_INTEGER, [NODE_STRING] = ADMITS_STRING,
-        [NODE_ARRAY] = ADMITS_ARRAY,    [NODE_OBJECT] = ADMITS_OBJECT,
-    };
     for (size_t i = 0; value->kind == NODE_NUMBER && i < value->text.len; i++)
         if (!starts_number(value->text.data[i]))
             return ADMITS_NUMBER;
-    return types[value->kind];
+    return constant_type(value);
 }
 
 static enum string_format format_of(struct view text, enum time_syntax times)

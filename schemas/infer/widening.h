@@ -20,7 +20,7 @@ struct widening {
 
     /* Private. */
     const struct text_index *index;
-    bool is_valid; /* The current sample is, so only its keys can call for a change. */
+    bool is_valid; /* The current sample is valid, so only new keys can call for a change. */
     struct buf path, name;
     struct map constants; /* Those added, by their keyword's address and their text. */
     struct arena arena, scratch;

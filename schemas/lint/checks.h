@@ -1,5 +1,5 @@
 /* The one table of checks. Their names are in users' scripts, so none may change. docs/lint.md has
- * a section for each. */
+ * a row for each. */
 #ifndef SCHEMAS_LINT_CHECKS_H
 #define SCHEMAS_LINT_CHECKS_H
 

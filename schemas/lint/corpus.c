@@ -11,9 +11,7 @@ static struct view file_name(const struct schema_copy *copy)
 static bool is_among_versions(const struct schema_copy *copy)
 {
     struct view folder = view_between(copy->place, file_name(copy).data);
-    struct view ending = VIEW("/jsonschema/");
-    return is_digit(file_name(copy).data[0]) && folder.len >= ending.len &&
-           view_equal(view_after(folder, folder.len - ending.len), ending);
+    return is_digit(file_name(copy).data[0]) && view_ends(folder, VIEW("/jsonschema/"));
 }
 
 static bool is_ignored(const struct schema_copy *copy)

@@ -85,8 +85,8 @@ static void review_file(struct review *review, const struct schema_file *file)
     vec_release(&narrowings);
 }
 
-/* Edited files come first, so that a message's path starts in the file where it is shown. An edit
- * to a version is an error in itself, which says enough. */
+/* Edited files come first, so that a message's path starts in the file where it is shown. An edited
+ * file that has a key is skipped, since publishedEdited reports it. */
 void lint_edits(struct lint *lint, struct lint *earlier)
 {
     struct review review = {.lint = lint, .earlier = earlier};

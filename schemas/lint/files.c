@@ -78,8 +78,7 @@ static void check_self(struct lint *lint, const struct schema_file *file)
         lint_report(lint, CHECK_SELF_PATH, file, node,
                     "'self' says " KEY_FORMAT ", but the path names no schema", KEY_ARG(&self))
             ->hint = hint;
-    else if (!keys_are_siblings(&self, &file->key) ||
-             version_compare(self.version, file->key.version))
+    else if (!keys_are_equal(&self, &file->key))
         lint_report(lint, CHECK_SELF_PATH, file, node,
                     "'self' says " KEY_FORMAT ", but the path says " KEY_FORMAT, KEY_ARG(&self),
                     KEY_ARG(&file->key))

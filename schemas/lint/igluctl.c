@@ -66,7 +66,7 @@ static void check_keywords_fit_type(const struct site *site)
          {"properties", "additionalProperties", "required", "patternProperties"}},
     };
     const struct node *schema = site->schema;
-    if (!stated_keyword(schema, "type"))
+    if (!node_get_stated(schema, "type"))
         return;
     for (size_t i = 0; i < ARRAY_LEN(kinds); i++) {
         if (has_type(schema, kinds[i].type) ||
@@ -74,11 +74,11 @@ static void check_keywords_fit_type(const struct site *site)
             continue;
         for (const char *const *keyword = kinds[i].keywords; *keyword; keyword++) {
             /* Outside Iglu, numbers have formats too, such as int64. */
-            if (!stated_keyword(schema, *keyword) ||
+            if (!node_get_stated(schema, *keyword) ||
                 (site->is_plain && !strcmp(*keyword, "format")))
                 continue;
             struct finding *finding =
-                report(site, kinds[i].check, stated_keyword(schema, *keyword),
+                report(site, kinds[i].check, node_get_stated(schema, *keyword),
                        "'%s' has no effect, since the type is not %s", *keyword, kinds[i].type);
             finding->hint = "correct the type, or remove the keyword";
             if (site->is_plain)
@@ -91,22 +91,22 @@ static void check_scalars(const struct site *site)
 {
     static const struct node redshift_limit = {.kind = NODE_NUMBER, .text = {"65535", 5}};
     const struct node *schema = site->schema;
-    const struct node *format = stated_keyword(schema, "format"),
-                      *length = stated_keyword(schema, "maxLength");
+    const struct node *format = node_get_stated(schema, "format"),
+                      *length = node_get_stated(schema, "maxLength");
     bool known = format && format_named(format->text);
     if (node_is(format, NODE_STRING) && !known)
         report(site, CHECK_UNKNOWN_FORMATS, format, "the format '%.*s' is not known",
                VIEW_ARG(format->text))
             ->hint = "the formats are date-time, date, email, hostname, ipv4, ipv6, uri and uuid";
 
-    if (has_type(schema, "string") && !length && !known && !stated_keyword(schema, "enum"))
+    if (has_type(schema, "string") && !length && !known && !node_get_stated(schema, "enum"))
         report(site, CHECK_STRING_LENGTH, schema,
                "this string has no 'maxLength', 'enum' or known 'format'");
     if (has_type(schema, "string") && exceeds(length, &redshift_limit))
         report(site, CHECK_STRING_MAX_LENGTH_RANGE, length,
                "'maxLength' is above 65535, the most that Redshift holds");
     if ((has_type(schema, "number") || has_type(schema, "integer")) &&
-        !(stated_keyword(schema, "minimum") && stated_keyword(schema, "maximum")))
+        !(node_get_stated(schema, "minimum") && node_get_stated(schema, "maximum")))
         report(site, CHECK_NUMERIC_MIN_MAX, schema, "this number lacks a 'minimum' or a 'maximum'");
 }
 
@@ -136,7 +136,7 @@ static void check_required(const struct site *site, const struct node *propertie
 {
     const struct node *extras = node_get(site->schema, "additionalProperties");
     bool closed = node_is(extras, NODE_BOOLEAN) && view_is(extras->text, "false") &&
-                  !stated_keyword(site->schema, "patternProperties");
+                  !node_get_stated(site->schema, "patternProperties");
     struct map defined = MAP_INIT, demanded = MAP_INIT;
     NODE_EACH (property, properties)
         map_put(&defined, property->key, (void *)property);
@@ -186,7 +186,7 @@ static void visit(struct site site, const struct node *schema)
     check_keywords_fit_type(&site);
     check_scalars(&site);
     check_properties(&site);
-    if (!stated_keyword(schema, "description"))
+    if (!node_get_stated(schema, "description"))
         report(&site, CHECK_DESCRIPTION, schema, "there is no 'description'");
 
     for (size_t i = 0; i < ARRAY_LEN(parts); i++) {
@@ -208,7 +208,7 @@ void lint_as_igluctl(struct lint *lint, const struct schema_file *file)
     if (!uri || !view_is(uri->text, IGLU_META_SCHEMA "#"))
         report(&site, CHECK_SCHEMA_URI, uri, "'$schema' is %s", uri ? "not Iglu's" : "missing")
             ->hint = "write \"$schema\": \"" IGLU_META_SCHEMA "#\"";
-    if (!stated_keyword(root, "properties") || !view_is(node_get_string(root, "type"), "object"))
+    if (!node_get_stated(root, "properties") || !view_is(node_get_string(root, "type"), "object"))
         report(&site, CHECK_ROOT_OBJECT, root,
                "the root should have the type 'object', and 'properties'");
     visit(site, root);

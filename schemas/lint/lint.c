@@ -74,13 +74,11 @@ struct finding *lint_report_at(struct lint *lint, enum check check, const struct
 struct finding *lint_report(struct lint *lint, enum check check, const struct schema_file *file,
                             const struct node *node, const char *format, ...)
 {
-    char *message;
     va_list args;
     va_start(args, format);
-    int written = vasprintf(&message, format, args);
+    char *message = xvasprintf(format, args);
     va_end(args);
-    struct finding *finding = lint_report_at(lint, check, file, node ? node->offset : 0,
-                                             xcheck(written < 0 ? NULL : message));
+    struct finding *finding = lint_report_at(lint, check, file, node ? node->offset : 0, message);
     free(message);
     return finding;
 }
@@ -141,7 +139,7 @@ const struct bundle *lint_bundle(struct lint *lint, const struct schema_file *fi
     struct bundle_source source = {
         &file->doc,
         file->has_key ? arena_printf(arena, KEY_FORMAT, KEY_ARG(&file->key)) : file->place,
-        lint_mapping(lint, file) == MAPPING_FULL ? DRAFT_2020 : DRAFT_4, lint->resolver};
+        mapping_default_draft(lint_mapping(lint, file)), lint->resolver};
     const struct bundle *bundle;
     struct error err;
     /* The linted files are in memory, so their registry cannot fail. */

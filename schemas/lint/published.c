@@ -105,8 +105,8 @@ static const struct schema_file *forerunner(const struct corpus *base,
     return all.count ? all.items[all.count - 1] : NULL;
 }
 
-/* A new version starts as a copy of its forerunner, with that one's faults. What it does to events
- * and tables is its own doing. */
+/* A new version starts as a copy of its forerunner, so it inherits that version's findings. It
+ * never inherits a break, or a finding about the file and its place among the versions. */
 static bool can_be_inherited(const struct finding *finding)
 {
     return !finding_is_break(finding) && finding->check != CHECK_JSON &&

@@ -22,8 +22,8 @@ static void add_without_prose(struct buf *out, const struct node *schema)
     buf_add_canonical(out, schema, (const char *const[]){"description", "title", NULL});
 }
 
-/* Indexes the properties that only `is` declares by their schemas. A schema that several of them
- * have leads to `is` itself. */
+/* Indexes the properties that only `is` declares by their schemas. If several have the same schema,
+ * its entry is `is` itself, which marks it as ambiguous. */
 static void index_added(const struct data_place *was, const struct data_place *is, struct map *out)
 {
     struct buf schema = BUF_INIT;

@@ -18,11 +18,11 @@ static const struct node *newer_keyword(const struct schema_pair *pair, const ch
     return keyword ? keyword : pair->newer->source->node;
 }
 
-/* For a keyword with one plain value. */
+/* Reports that a keyword with a scalar value, such as maxLength, is new or has become stricter. */
 static void tightened(struct comparison *comparison, const struct schema_pair *pair,
                       const char *name)
 {
-    const struct node *was = stated_keyword(pair->older->source->node, name);
+    const struct node *was = node_get_stated(pair->older->source->node, name);
     const struct node *is = newer_keyword(pair, name);
     struct view shown = utf8_head(is->text, MAX_QUOTED_CHARACTERS);
     if (was)
@@ -30,18 +30,6 @@ static void tightened(struct comparison *comparison, const struct schema_pair *p
                  VIEW_ARG(shown), VIEW_ARG(utf8_head(was->text, MAX_QUOTED_CHARACTERS)));
     else
         narrowed(comparison, pair, is, false, "gains the %s %.*s", name, VIEW_ARG(shown));
-}
-
-static unsigned type_of(const struct node *constant)
-{
-    static const unsigned types[] = {
-        [NODE_NULL] = ADMITS_NULL,     [NODE_BOOLEAN] = ADMITS_BOOLEAN,
-        [NODE_NUMBER] = ADMITS_NUMBER, [NODE_STRING] = ADMITS_STRING,
-        [NODE_ARRAY] = ADMITS_ARRAY,   [NODE_OBJECT] = ADMITS_OBJECT,
-    };
-    struct number number = constant_number(constant);
-    return constant->kind == NODE_NUMBER && number_is_whole(&number) ? ADMITS_INTEGER
-                                                                     : types[constant->kind];
 }
 
 /* An `enum` lists all that the older schema accepts, so the validator can say for certain. */
@@ -56,7 +44,7 @@ static void compare_constants(struct comparison *comparison, const struct schema
         buf_add_canonical(&text, constant, NULL);
         text_index_build(&index, buf_view(&text));
         struct instance value = {.lexer = lexer_over(&index, index.text), .name = ""};
-        if (!(pair->types & type_of(constant)) ||
+        if (!(pair->types & constant_type(constant)) ||
             !validator_accepts(comparison->validator, pair->older, &value.lexer))
             continue;
         if (validator_accepts(comparison->validator, pair->newer, &value.lexer)) {

@@ -59,7 +59,7 @@ struct conversion_rules {
     bool casts;
     bool is_entity;      /* Both columns are lists of entities. */
     bool is_from_legacy; /* The source is a legacy column. */
-    bool is_to_legacy;   /* The target is. */
+    bool is_to_legacy;   /* The target is a legacy column. */
     bool stores_json;    /* The table has a type for JSON. */
     const char *version; /* For the target's _schema_version. */
     struct arena *arena;
@@ -72,8 +72,4 @@ struct conversion conversion_make(const struct conversion_rules *rules,
 /* Returns the new reason. `text` must outlive the list. */
 size_t reasons_add(struct reasons *reasons, const char *text);
 
-static inline bool type_is_number(enum type type)
-{
-    return type == TYPE_INT32 || type == TYPE_INT64 || type == TYPE_DECIMAL || type == TYPE_DOUBLE;
-}
 #endif

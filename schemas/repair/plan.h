@@ -15,7 +15,7 @@ struct move {
     const char *schema;       /* The key of the version that the values get. */
     bool is_entity;
     bool adds_fields; /* The table lacks the target, or some of its fields. */
-    bool is_dropped;  /* The source column is, or would be. */
+    bool is_dropped;  /* The source column was dropped, or would be but for a dry run. */
 
     /* The move's part of the plan's counts. Its reasons lie between these two. */
     size_t moved_counter, end_reason;

@@ -4,16 +4,30 @@
 
 #include <stdio.h>
 
-static const struct field *child_of(const struct field *parent, const struct field *namesake)
+/* Fields mostly have the same order in every version, which spares a wide struct the search. */
+static const struct field *child_of(const struct field *parent, const struct field *namesake,
+                                    size_t likely_place)
 {
+    if (parent && likely_place < parent->child_count &&
+        !strcmp(parent->children[likely_place]->name, namesake->name))
+        return parent->children[likely_place];
     return parent ? field_child(parent, namesake->name) : NULL;
 }
 
 static struct cast_key key_for(struct view name, const struct cast *parent, size_t child,
                                bool is_tentative)
 {
-    struct cast_key key = {name, &parent->children[child], is_tentative,
-                           .child_index = (uint32_t)child};
+    const struct cast *cast = &parent->children[child];
+    struct cast_key key = {
+        .is_tentative = is_tentative,
+        .required = cast->required,
+        .type = cast->type,
+        .handle = cast->handle,
+        .seen_word = (uint32_t)(child / 64),
+        .seen_bit = UINT64_C(1) << child % 64,
+        .child = cast,
+        .name = name,
+    };
     bool is_plain = name.len + strlen("\"\":") < sizeof key.spelling;
     for (size_t i = 0; is_plain && i < name.len; i++)
         is_plain = (unsigned char)name.data[i] >= ' ' && !strchr("\"\\", name.data[i]);
@@ -52,7 +66,7 @@ static void compile_keys(struct arena *arena, struct cast *cast, const struct fi
 
     for (size_t i = 0; i < cast->child_count; i++) {
         const struct cast *child = &cast->children[i];
-        const struct field *merged = child->field, *mine = child_of(own, merged);
+        const struct field *merged = child->field, *mine = child_of(own, merged, i);
         for (size_t k = 0; mine && k < mine->key_count; k++)
             *next++ = key_for(mine->keys[k], cast, i, mine->is_tentative);
         /* Fields within an inherited struct are not marked as tentative. A value that does not fit
@@ -91,7 +105,8 @@ static struct cast compile(struct arena *arena, const struct field *merged, cons
     struct cast *children = arena_new(arena, struct cast, merged->child_count);
     for (size_t i = 0; i < merged->child_count; i++) {
         const struct field *child = merged->children[i];
-        children[i] = compile(arena, child, child_of(own, child), child_of(stored, child), legacy);
+        children[i] =
+            compile(arena, child, child_of(own, child, i), child_of(stored, child, i), legacy);
     }
     struct cast cast = {
         .type = merged->type == TYPE_LIST && merged->holds_entries ? TYPE_MAP : merged->type,

@@ -6,20 +6,26 @@
 #include "base/words.h"
 #include "schemas/types/placement.h"
 
+enum { MAX_QUICK_FIELDS = 256, MAX_SPELLING_BYTES = MAX_MASKED_WORDS * WORD_BYTES };
+
 struct cast_key {
-    struct view name;
-    const struct cast *child;
+    /* The key as it appears in compact JSON, with quotes and colon. Empty if that is too long, or
+     * needs escapes. */
+    char spelling[MAX_SPELLING_BYTES];
+    uint8_t spelling_len;
     /* Only an earlier version or some alternatives define it, so a value that does not fit counts
      * as undeclared, not as an error. */
     bool is_tentative;
-    uint8_t spelling_len;
-    uint32_t child_index;
-    /* The key as it appears in compact JSON, with quotes and colon. Empty if that is too long, or
-     * needs escapes. */
-    char spelling[MAX_MASKED_WORDS * WORD_BYTES];
+    /* Copies of the child's members, so that a simple value needs no other cache line. */
+    bool required;
+    enum type type;
+    uint32_t handle;
+    /* The child's place in a bitmap of its struct's children. */
+    uint32_t seen_word;
+    uint64_t seen_bit;
+    const struct cast *child;
+    struct view name;
 };
-
-enum { MAX_QUICK_FIELDS = 256 };
 
 struct cast {
     enum type type; /* TYPE_MAP also for a list of entries. */

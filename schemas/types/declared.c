@@ -84,7 +84,7 @@ static const struct term *combine_keyword(struct term_reader *reader, enum term_
 static const struct term *keyword_term(struct term_reader *reader, const struct term *of,
                                        const char *keyword)
 {
-    return term_of(reader, stated_keyword(of->schema, keyword), of->trail);
+    return term_of(reader, node_get_stated(of->schema, keyword), of->trail);
 }
 
 static const struct term *enter(struct term_reader *reader, const struct node *target, int depth,
@@ -100,18 +100,6 @@ const struct term *term_of_root(struct term_reader *reader)
     return enter(reader, reader->bundle->document->doc.root, 0, NULL);
 }
 
-static unsigned type_of_constant(const struct node *constant)
-{
-    static const unsigned types[] = {
-        [NODE_NULL] = ADMITS_NULL,   [NODE_BOOLEAN] = ADMITS_BOOLEAN, [NODE_STRING] = ADMITS_STRING,
-        [NODE_ARRAY] = ADMITS_ARRAY, [NODE_OBJECT] = ADMITS_OBJECT,
-    };
-    if (constant->kind != NODE_NUMBER)
-        return types[constant->kind];
-    struct number number = constant_number(constant);
-    return number_is_whole(&number) ? ADMITS_INTEGER : ADMITS_NUMBERS;
-}
-
 static unsigned read_types(struct term_reader *reader, const struct node *schema)
 {
     const struct node *type = node_get(schema, "type"), *constant = node_get(schema, "const");
@@ -122,10 +110,12 @@ static unsigned read_types(struct term_reader *reader, const struct node *schema
             named |= type_named(name);
     if (node_is(constants, NODE_ARRAY))
         NODE_EACH (one, constants)
-            listed |= type_of_constant(one);
+            listed |= constant_type(one);
     reader->work.spent += (type ? type->count : 0) + (constants ? constants->count : 0);
     if (constant)
-        listed = type_of_constant(constant);
+        listed = constant_type(constant);
+    if (listed & ADMITS_NUMBER)
+        listed |= ADMITS_INTEGER;
     /* A number stays a number even if all its constants are whole: the next one may not be. */
     if (named & ADMITS_NUMBER) {
         named |= ADMITS_INTEGER;
@@ -196,8 +186,8 @@ static void read_properties(struct term_reader *reader, const struct term *of, s
 
 static void read_others(struct term_reader *reader, const struct term *of, struct declared *out)
 {
-    const struct node *rest = stated_keyword(of->schema, "additionalProperties");
-    rest = rest ? rest : stated_keyword(of->schema, "unevaluatedProperties");
+    const struct node *rest = node_get_stated(of->schema, "additionalProperties");
+    rest = rest ? rest : node_get_stated(of->schema, "unevaluatedProperties");
     out->is_closed = is_false(rest);
     out->others = combine_keyword(reader, TERM_EITHER, of, "patternProperties");
     if (rest && rest->count) /* Neither `true` nor `{}` declares anything. */
@@ -256,12 +246,6 @@ static void combine_properties(struct term_reader *reader, enum term_kind kind,
     out->has_properties = a->has_properties || b->has_properties;
 }
 
-/* `sign` is -1 for the lesser and 1 for the greater. Either may be NULL. */
-static const struct number *extreme(const struct number *a, const struct number *b, int sign)
-{
-    return !a || (b && number_compare(b, a) == sign) ? b : a;
-}
-
 /* The keywords for a type count only on a side that admits the type. Returns the side to take them
  * from, or NULL if both sides count. */
 static const struct declared *sole_side(const struct declared *a, const struct declared *b,
@@ -285,8 +269,8 @@ static void widen_scalars(const struct declared *a, const struct declared *b, st
     sole = sole_side(a, b, ADMITS_NUMBERS);
     if (sole)
         a = b = sole;
-    out->minimum = a->minimum && b->minimum ? extreme(a->minimum, b->minimum, -1) : NULL;
-    out->maximum = a->maximum && b->maximum ? extreme(a->maximum, b->maximum, 1) : NULL;
+    out->minimum = a->minimum && b->minimum ? extreme_bound(a->minimum, b->minimum, -1) : NULL;
+    out->maximum = a->maximum && b->maximum ? extreme_bound(a->maximum, b->maximum, 1) : NULL;
     out->multiple_of = NULL;
     if (a->multiple_of && b->multiple_of) /* The one with more decimal places. */
         out->multiple_of =
@@ -304,8 +288,8 @@ static void narrow_scalars(const struct declared *a, const struct declared *b, s
     }
     out->types = a->types & b->types;
     out->format = a->format ? a->format : b->format;
-    out->minimum = extreme(a->minimum, b->minimum, 1);
-    out->maximum = extreme(a->maximum, b->maximum, -1);
+    out->minimum = extreme_bound(a->minimum, b->minimum, 1);
+    out->maximum = extreme_bound(a->maximum, b->maximum, -1);
     out->multiple_of = a->multiple_of ? a->multiple_of : b->multiple_of;
 }
 

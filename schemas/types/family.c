@@ -56,7 +56,7 @@ static enum status load(struct family *family, struct version version, struct ar
         return status;
     }
     struct bundle_source source = {doc, arena_printf(arena, KEY_FORMAT, KEY_ARG(&key)),
-                                   family->mapping == MAPPING_FULL ? DRAFT_2020 : DRAFT_4,
+                                   mapping_default_draft(family->mapping),
                                    family->families->resolver};
     status = bundle_load(source, arena, &schema->bundle, err);
     if (status == STATUS_OK)

@@ -5,8 +5,6 @@
 #include "schemas/types/mapping.h"
 #include "schemas/types/names.h"
 
-enum { MANY_LEAVES = 8000 };
-
 void layout_init(struct layout *layout, const struct field *columns,
                  const struct table_limits *limits, bool respect_nullability)
 {
@@ -117,7 +115,7 @@ static enum status adopt(struct attempt *attempt, const struct field **stored, s
     enum status status = ask_table(attempt, err);
     if (status != STATUS_OK)
         return status;
-    if (leaves >= MANY_LEAVES && layout->leaf_count < MANY_LEAVES)
+    if (leaves >= MANY_TABLE_LEAVES && layout->leaf_count < MANY_TABLE_LEAVES)
         log_warning("the table has reached %zu leaf columns; past %d, events that need a new one "
                     "will fail",
                     leaves, MAX_TABLE_LEAVES);

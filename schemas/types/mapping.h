@@ -7,6 +7,12 @@
 #include "schemas/document/bundle.h"
 #include "schemas/types/shape.h"
 
+/* The draft of a schema whose `$schema` is missing or unknown. */
+static inline enum draft mapping_default_draft(enum mapping mapping)
+{
+    return mapping == MAPPING_FULL ? DRAFT_2020 : DRAFT_4;
+}
+
 /* As shape_build, under `full`. A `$ref` that cannot be followed is STATUS_BAD_EVENT too. */
 MUST_CHECK enum status mapping_build_full(const struct bundle *schema, enum role role,
                                           struct arena *arena, const struct field **out,

@@ -25,7 +25,8 @@ static bool check_other(struct validator *validator, struct others others, const
     return true;
 }
 
-void note_evaluated(struct validator *validator, const char *at)
+/* For the member or item at `at`, which lies in the watched value. */
+static void note_evaluated(struct validator *validator, const char *at)
 {
     if (spend(validator, sizeof at))
         vec_push(&validator->evaluated, at);

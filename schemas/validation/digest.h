@@ -19,8 +19,4 @@ uint128 digest_value(struct digester *digester, struct lexer *lexer);
 bool has_unique_items(struct digester *digester, struct lexer *lexer);
 size_t count_distinct_keys(struct digester *digester, struct lexer *lexer);
 
-static inline struct view digest_bytes(const uint128 *digest)
-{
-    return (struct view){(const char *)digest, sizeof *digest};
-}
 #endif

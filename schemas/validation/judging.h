@@ -70,8 +70,6 @@ bool matches(struct validator *validator, const struct pattern *pattern, struct 
 /* Validates the value at `value` without recording violations. If the value is not valid, what the
  * rule has evaluated does not count. */
 bool try_rule(struct validator *validator, const struct rule *rule, struct mark value);
-/* For the member or item at `at`, which lies in the watched value. */
-void note_evaluated(struct validator *validator, const char *at);
 /* Checks the members or items of `value` that are not among `evaluated`, from `first` on. */
 bool check_unevaluated(struct validator *validator, struct others others, struct mark value,
                        size_t first);

@@ -7,7 +7,7 @@ enum { MAX_CHAINED_RULES = 200 };
 struct search {
     struct compiler *compiler;
     struct arena arena;
-    struct map counts; /* Of the rules that each finished rule applies, itself included. */
+    struct map counts; /* For each rule that is done: how many rules it applies, itself included. */
     const struct subschema *last; /* The latest with a `$ref`, which gets the blame. */
 };
 

@@ -3,7 +3,7 @@
 
 enum { MAX_SMALL_DIGITS = 18 };
 
-/* The digits of a number, and then zeros. */
+/* Takes the next digit, and skips a decimal point. Returns zeros after the last digit. */
 static unsigned char take_digit(struct view *digits)
 {
     view_skip(digits, VIEW("."));

@@ -156,7 +156,7 @@ static void set_constants(struct compiler *compiler, struct rule *rule, const st
         }
         struct lexer lexer = lexer_for(compiler, constant->text);
         uint128 digest = digest_value(&compiler->digester, &lexer);
-        map_put(&rule->digests, digest_bytes(&digest), rule);
+        map_put(&rule->digests, VIEW_OF_OBJECT(digest), rule);
     }
 }
 

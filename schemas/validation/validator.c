@@ -120,7 +120,7 @@ bool matches(struct validator *validator, const struct pattern *pattern, struct 
     return match == MATCH_FOUND;
 }
 
-/* A number may turn out to be no integer. */
+/* A number gets both numeric bits here. check_number finds out whether it is an integer. */
 static ALWAYS_INLINE unsigned type_beginning_with(char first)
 {
     switch (first) {
@@ -162,7 +162,7 @@ static bool check_constant(struct validator *validator, const struct rule *rule,
 {
     go_back(validator, value);
     uint128 digest = digest_value(&validator->digester, &validator->lexer);
-    return map_get(&rule->digests, digest_bytes(&digest)) ||
+    return map_get(&rule->digests, VIEW_OF_OBJECT(digest)) ||
            refuse_constant(validator, value.at, rule);
 }
 

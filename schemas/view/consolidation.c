@@ -19,16 +19,6 @@ struct member {
     size_t family_place; /* Of its family's first column. */
 };
 
-static bool is_integer(enum type type)
-{
-    return type == TYPE_INT32 || type == TYPE_INT64;
-}
-
-static bool is_number(enum type type)
-{
-    return is_integer(type) || type == TYPE_DECIMAL || type == TYPE_DOUBLE;
-}
-
 static int whole_digits(const struct field *number)
 {
     return number->type == TYPE_INT64   ? 19
@@ -70,7 +60,7 @@ static bool can_hold(const struct builder *builder, const struct consolidated *p
         return builder->in_legacy;
     if (type == TYPE_DOUBLE && field->type == TYPE_DECIMAL)
         return false;
-    if (is_number(type) && is_number(field->type))
+    if (type_is_number(type) && type_is_number(field->type))
         return widened(place->type, field).precision <= builder->max_precision;
     if (type != field->type)
         return false;
@@ -139,7 +129,8 @@ static const char *name_apart(struct arena *arena, const struct consolidated *si
     return result;
 }
 
-/* The first of each name keeps it, and no made-up name displaces one. */
+/* The first field with each name keeps that name. Only then do the others get made-up names, so a
+ * made-up name never displaces a real one. */
 static void give_names(struct arena *arena, struct consolidated *siblings)
 {
     for (struct consolidated *place = siblings; place; place = place->next)

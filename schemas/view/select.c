@@ -18,12 +18,17 @@ static void add_name(const struct printer *printer, const char *name)
     engine_add_name(printer->engine, view_of(name), printer->out);
 }
 
+static void add_string(const struct printer *printer, const char *text)
+{
+    engine_add_string(printer->engine, view_of(text), printer->out);
+}
+
 static void new_line(const struct printer *printer, bool after_comma)
 {
     buf_printf(printer->out, "%s\n%*s", after_comma ? "," : "", 2 * printer->indent, "");
 }
 
-/* The first from `feed` on that counts. */
+/* The first feed, from `feed` on, that lies within the printer's list. NULL if there is none. */
 static const struct feed *in_scope(const struct printer *printer, const struct feed *feed)
 {
     for (; feed; feed = feed->next)
@@ -47,38 +52,50 @@ static void add_path(const struct printer *printer, const struct feed *feed)
     if (feed->parent && feed->parent == printer->list) {
         buf_printf(printer->out, "_item%d", depth_of(printer->list));
     } else if (feed->parent && feed->version) {
-        buf_printf(printer->out, "'%s'", feed->version);
+        add_string(printer, feed->version);
+    } else if (!feed->parent) {
+        engine_add_object_name(printer->engine, view_of(feed->field->name), printer->out);
+    } else if (printer->engine->kind == ENGINE_SNOWFLAKE) {
+        add_path(printer, feed->parent);
+        add(printer, "[");
+        add_string(printer, feed->field->name);
+        add(printer, "]");
     } else {
-        if (feed->parent) {
-            add_path(printer, feed->parent);
-            add(printer, ".");
-        }
+        add_path(printer, feed->parent);
+        add(printer, ".");
         add_name(printer, feed->field->name);
     }
 }
 
 static void add_type(const struct printer *printer, const struct consolidated *place)
 {
-    bool is_duckdb = printer->engine->kind == ENGINE_DUCKDB;
-    enum type type = place->type.type;
+    const struct engine *engine = printer->engine;
     if (field_is_leaf(&place->type)) {
-        engine_add_leaf_type(printer->engine, &place->type, printer->out);
-    } else if (type == TYPE_LIST && is_duckdb) {
-        add_type(printer, place->children);
-        add(printer, "[]");
-    } else {
-        add(printer, type == TYPE_LIST ? "ARRAY" : type == TYPE_MAP ? "MAP" : "STRUCT");
-        add(printer, is_duckdb ? "(" : "<");
-        for (const struct consolidated *child = place->children; child; child = child->next) {
-            if (type == TYPE_STRUCT) {
-                add_name(printer, child->type.name);
-                add(printer, " ");
-            }
-            add_type(printer, child);
-            add(printer, child->next ? ", " : "");
-        }
-        add(printer, is_duckdb ? ")" : ">");
+        engine_add_leaf_type(engine, &place->type, printer->out);
+        return;
     }
+    enum type type = place->type.type;
+    struct brackets brackets = type == TYPE_LIST  ? engine->list_type
+                               : type == TYPE_MAP ? engine->map_type
+                                                  : engine->struct_type;
+    add(printer, brackets.open);
+    for (const struct consolidated *child = place->children; child; child = child->next) {
+        if (type == TYPE_STRUCT) {
+            add_name(printer, child->type.name);
+            add(printer, " ");
+        }
+        add_type(printer, child);
+        add(printer, child->next ? ", " : "");
+    }
+    add(printer, brackets.close);
+}
+
+/* Ends a CAST. */
+static void add_cast_type(const struct printer *printer, const struct consolidated *place)
+{
+    add(printer, " AS ");
+    add_type(printer, place);
+    add(printer, ")");
 }
 
 /* Whether `field` has just the type of `place`, down to the order of its fields. */
@@ -97,24 +114,46 @@ static bool has_type(const struct field *field, const struct consolidated *place
 
 static void add_value(struct printer printer, const struct consolidated *place);
 
+static void add_member(struct printer printer, const struct consolidated *member)
+{
+    switch (printer.engine->kind) {
+    case ENGINE_DUCKDB:
+        add_name(&printer, member->type.name);
+        add(&printer, " := ");
+        add_value(printer, member);
+        break;
+    case ENGINE_SNOWFLAKE: /* An object takes a structured value only as a VARIANT. */
+        add_string(&printer, member->type.name);
+        add(&printer, ", CAST(");
+        add_value(printer, member);
+        add(&printer, " AS VARIANT)");
+        break;
+    case ENGINE_TRINO:
+        add_value(printer, member);
+        break;
+    default:
+        add_value(printer, member);
+        add(&printer, " AS ");
+        add_name(&printer, member->type.name);
+    }
+}
+
+/* Snowflake's members get their types from a cast, and Trino's their names. */
 static void add_struct(struct printer printer, const struct consolidated *place)
 {
-    bool is_duckdb = printer.engine->kind == ENGINE_DUCKDB;
-    add(&printer, is_duckdb ? "STRUCT_PACK(" : "STRUCT(");
+    static const char *const constructors[ENGINE_COUNT] = {
+        "STRUCT", "STRUCT_PACK", "OBJECT_CONSTRUCT_KEEP_NULL", "STRUCT", "ROW"};
+    enum engine_kind kind = printer.engine->kind;
+    bool needs_cast = kind == ENGINE_SNOWFLAKE || kind == ENGINE_TRINO;
+    buf_printf(printer.out, "%s%s(", needs_cast ? "CAST(" : "", constructors[kind]);
     printer.indent++;
     for (const struct consolidated *child = place->children; child; child = child->next) {
         new_line(&printer, child != place->children);
-        if (is_duckdb) {
-            add_name(&printer, child->type.name);
-            add(&printer, " := ");
-        }
-        add_value(printer, child);
-        if (!is_duckdb) {
-            add(&printer, " AS ");
-            add_name(&printer, child->type.name);
-        }
+        add_member(printer, child);
     }
     add(&printer, ")");
+    if (needs_cast)
+        add_cast_type(&printer, place);
 }
 
 /* The items of one list, with the type that `place` gives them. */
@@ -152,18 +191,31 @@ static void add_items(struct printer printer, const struct consolidated *place,
 static void add_lists(struct printer printer, const struct consolidated *place,
                       const struct feed *first)
 {
-    buf_printf(printer.out, "%s(", printer.engine->concat);
+    /* Snowflake joins only two lists at a time, and only a typed list to a typed list. */
+    bool is_snowflake = printer.engine->kind == ENGINE_SNOWFLAKE;
+    size_t calls = 0;
     printer.indent++;
-    for (const struct feed *feed = first; feed; feed = in_scope(&printer, feed->next)) {
-        new_line(&printer, feed != first);
+    for (const struct feed *feed = first, *next; feed; feed = next) {
+        next = in_scope(&printer, feed->next);
+        add(&printer, feed == first ? "" : ",");
+        if (feed == first || (is_snowflake && next)) {
+            buf_printf(printer.out, "%s(", printer.engine->concat);
+            calls++;
+        }
+        new_line(&printer, false);
         add(&printer, "COALESCE(");
         add_items(printer, place, feed);
-        buf_printf(printer.out, ", %s)", printer.engine->empty_list);
+        buf_printf(printer.out, ", %s%s", is_snowflake ? "CAST(" : "", printer.engine->empty_list);
+        if (is_snowflake)
+            add_cast_type(&printer, place);
+        add(&printer, ")");
     }
-    add(&printer, ")");
+    while (calls--)
+        add(&printer, ")");
 }
 
-/* Engines do not agree on which type holds both an integer and a decimal, so this says it. */
+/* Engines do not agree on which type holds both an integer and a decimal, so the cast is explicit.
+ */
 static void add_as_type(const struct printer *printer, const struct feed *feed,
                         const struct consolidated *place)
 {
@@ -173,11 +225,8 @@ static void add_as_type(const struct printer *printer, const struct feed *feed,
         add_path(printer, feed);
     else
         add(printer, "NULL");
-    if (needs_cast) {
-        add(printer, " AS ");
-        add_type(printer, place);
-        add(printer, ")");
-    }
+    if (needs_cast)
+        add_cast_type(printer, place);
 }
 
 static void add_value(struct printer printer, const struct consolidated *place)
@@ -196,8 +245,9 @@ static void add_value(struct printer printer, const struct consolidated *place)
     } else if (is_alone && place->type.type == TYPE_LIST) {
         add_items(printer, place, first);
     } else {
+        add(&printer, printer.engine->choose);
         for (const struct feed *feed = first; feed; feed = in_scope(&printer, feed->next)) {
-            add(&printer, feed == first ? "IF(" : " AND ");
+            add(&printer, feed == first ? "(" : " AND ");
             add_path(&printer, feed);
             add(&printer, " IS NULL");
         }
@@ -220,7 +270,7 @@ void buf_add_select(struct buf *out, const struct engine *engine,
         add_value(printer, column);
         if (column->feeds->next || strcmp(column->feeds->field->name, column->type.name) != 0) {
             add(&printer, " AS ");
-            add_name(&printer, column->type.name);
+            engine_add_object_name(engine, view_of(column->type.name), out);
         }
     }
 }

@@ -136,7 +136,7 @@ static void azure_explain(struct bucket *bucket, struct bucket_call *call,
               (int)MIN(strcspn(message, "\r\n"), 500), message);
 
     long http = call->response.code;
-    /* Azure also answers 404 for a missing container, and to a stranger. */
+    /* Azure also answers 404 for a missing container, and to a caller without credentials. */
     if (http == 404 && strcmp(code, "BlobNotFound") != 0) {
         refusal->status = STATUS_SETUP;
         error_hint(err, "check the account's name and its endpoint");

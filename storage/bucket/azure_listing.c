@@ -14,8 +14,8 @@ static const char *name_of(struct arena *arena, const struct node *item)
                        !strcmp(xml_text(item, "Name@Encoded"), "true"));
 }
 
-/* A hierarchical namespace marks its folders in both ways. Hadoop's wasb driver uses the second in
- * any account. */
+/* A hierarchical namespace marks a folder with both ResourceType and hdi_isfolder. Hadoop's wasb
+ * driver sets only hdi_isfolder, in any account. */
 static bool is_folder(const struct node *blob)
 {
     return !strcmp(xml_text(node_get(blob, "Properties"), "ResourceType"), "directory") ||

@@ -303,7 +303,7 @@ static enum status bucket_open(const char *where, const struct store_options *op
         status = bucket->api->open(bucket, options, err);
     if (status == STATUS_OK && bucket->endpoint)
         status = check_endpoint(bucket, err);
-    bucket->honours_conditions = !bucket->endpoint; /* A cloud's own needs no probe. */
+    bucket->honours_conditions = !bucket->endpoint; /* A cloud's own endpoint needs no probe. */
     if (status == STATUS_OK)
         *out = &bucket->store;
     else

@@ -244,7 +244,8 @@ static enum status gcs_begin(struct bucket *bucket, struct session *session, str
     return status;
 }
 
-/* Sends bytes from `*stored` on, or none just to ask. Updates that to what the server holds. */
+/* Sends `bytes` at the offset `*stored`, and sets `*stored` to how many bytes the server holds.
+ * With no bytes, it only asks for that count. */
 static enum status put_range(struct bucket *bucket, struct session *session, struct view bytes,
                              bool is_last, uint64_t *stored, bool *is_done, struct error *err)
 {

@@ -49,8 +49,11 @@ static void transform_with(struct transformer *transformer, const struct chunk *
         struct error err;
         enum status status = transformer_run(transformer, &event, &outcome, &err);
         if (status == STATUS_OK) {
-            struct row_group *group = row_group_new(&pages);
-            REQUIRE(row_group_add(group, &outcome.row));
+            struct row_group *group = row_group_new();
+            struct row_batch batch = {0};
+            row_batch_add(&batch, &outcome.row);
+            row_group_add(group, &batch, &pages);
+            row_batch_release(&batch);
             row_group_free(group);
         } else {
             REQUIRE(status == STATUS_BAD_EVENT && is_json(outcome.failed_event));

@@ -1,8 +1,9 @@
 /* Reads a Parquet file with the columns that its footer suggests, and writes the rows again, as
- * optimize would. What is written must read back as the same rows. */
+ * optimize would: row by row, and by column. What is written must read back as the same rows. */
 #include "base/hash.h"
 #include "formats/parquet/buffer_writer.h"
 #include "formats/parquet/file_reader.h"
+#include "formats/parquet/file_writer.h"
 #include "warehouse/lake/row_printer.h"
 
 enum { MAX_ROWS = 2000, MAX_CELLS = 50000, MAX_DEPTH = 16 };
@@ -99,6 +100,41 @@ static uint64_t digest(struct file_reader *reader, struct view file, const struc
     return sum;
 }
 
+/* False if the copier gives up, or the file is too large. */
+static bool copy_by_column(struct file_reader *reader, struct view file,
+                           const struct field *columns, struct row_group *group,
+                           struct page_writer *pages)
+{
+    struct row_batch batch = {0};
+    struct error err = ERROR_INIT;
+    enum status status =
+        file_reader_start(reader, (struct byte_source){read_bytes, &file, file.len},
+                          (struct projection){.columns = columns}, &err);
+    int64_t ahead = 1;
+    while (status == STATUS_OK && file_reader_footer(reader)->row_count <= MAX_ROWS &&
+           (status = file_reader_rows_ahead(reader, &ahead, &err)) == STATUS_OK && ahead) {
+        struct row_span span = {.count = (uint32_t)MIN(ahead, 300)};
+        status =
+            file_reader_copy(reader, &(struct copy_request){&span, 1, MAX_CELLS}, &batch, &err);
+        if (status == STATUS_OK)
+            row_group_add(group, &batch, pages);
+    }
+    row_batch_release(&batch);
+    return status == STATUS_OK && !ahead && row_group_rows(group);
+}
+
+static void end_copy(struct row_group *group, struct page_writer *pages, struct buf *out)
+{
+    struct arena arena = ARENA_INIT;
+    struct file_writer *file = file_writer_new(row_group_columns(group), out);
+    row_group_finish(group, pages);
+    while (file_writer_add_chunk(file, group, out))
+        continue;
+    file_writer_finish(file, row_group_columns(group), &arena, out);
+    file_writer_free(file);
+    arena_release(&arena);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -117,10 +153,20 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         struct parquet_options options = {.codec = size % 3 ? PAGES_UNCOMPRESSED : PAGES_SNAPPY};
         struct buffer_writer *writer = buffer_writer_new(columns, options, &copy);
         uint64_t sum = digest(reader, file, columns, writer);
+        struct page_writer pages = {.options = options};
+        struct row_group *group = row_group_new();
+        bool is_copied = copy_by_column(reader, file, columns, group, &pages);
         make_distinct(columns);
         buffer_writer_finish(writer);
         if (digest(reader, buf_view(&copy), columns, NULL) != sum)
             abort();
+        copy.len = 0;
+        if (is_copied)
+            end_copy(group, &pages, &copy);
+        if (is_copied && digest(reader, buf_view(&copy), columns, NULL) != sum)
+            abort();
+        row_group_free(group);
+        page_writer_release(&pages);
     }
     file_reader_free(reader);
     file_reader_free(probe);

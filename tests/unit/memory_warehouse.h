@@ -13,6 +13,7 @@ struct memory_warehouse {
     struct ids rows;
     int64_t offset;
     int attempts, commits;
+    const struct commit *commit; /* During an attempt. */
     /* Called before each attempt at a commit, which it may fail. */
     enum status (*before_commit)(struct memory_warehouse *table, struct error *err);
 };
@@ -99,12 +100,14 @@ static enum status memory_commit(struct transaction *base, const struct commit *
     struct memory_transaction *transaction = (struct memory_transaction *)base;
     struct memory_warehouse *table = transaction->table;
     table->attempts++;
+    table->commit = commit;
     enum status status = table->before_commit ? table->before_commit(table, err) : STATUS_OK;
     if (status != STATUS_OK)
         return status;
-    if (commit->advances[0].from != table->offset)
+    if (commit->advance_count && commit->advances[0].from != table->offset)
         return fail(err, STATUS_CONFLICT, "the table has another offset");
-    table->offset = commit->advances[0].to;
+    if (commit->advance_count)
+        table->offset = commit->advances[0].to;
     table->commits++;
     ids_move(&table->rows, &transaction->staged);
     return STATUS_OK;

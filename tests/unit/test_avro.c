@@ -1,3 +1,4 @@
+#include "base/json_members.h"
 #include "formats/avro/records.h"
 #include "tests/unit/unit.h"
 #include "warehouse/iceberg/avro_schema.h"
@@ -136,7 +137,7 @@ TEST(maps_stay_encoded_in_the_layout_that_is_wanted)
     CHECK_OK(read_raw(wanted, VIEW("\2\4\6\0"), wanted, got), &err);
     CHECK_OK(read_raw(nullable, VIEW("\1\6\4\2\6\0"), wanted, got), &err);
     for (size_t i = 0; i < 2; i++)
-        assert_true(view_equal(records_view(json_object_get(json_array_get(got, i), "map")),
+        assert_true(view_equal(json_view(json_object_get(json_array_get(got, i), "map")),
                                VIEW("\2\4\6\0")));
     json_decref(got);
 }

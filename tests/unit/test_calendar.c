@@ -100,11 +100,38 @@ TEST(a_digit_or_separator_gives_way_to_no_other_byte)
     }
 }
 
+/* A further zero sends a time past the fast path for milliseconds, and must change nothing. */
+TEST(the_usual_forms_are_read_as_any_other)
+{
+    static const char *const usual[] = {"2024-02-29 23:59:50.128", "0001-11-30T19:00:60.999Z"};
+    for (size_t round = 0; round < 2 * 24 * 256 * (TIME_ARGUMENT + 1); round++) {
+        char text[32] = {0}, longer[32] = {0};
+        size_t len = strlen(usual[round % 2]);
+        memcpy(text, usual[round % 2], len);
+        text[round / 2 % 24 % len] = (char)(round / 48);
+        if (isdigit(text[23]) || text[19] != '.' || !isdigit(text[20]) || !isdigit(text[21]) ||
+            !isdigit(text[22])) {
+            int64_t micros;
+            CHECK(!parse_timestamp((struct view){text, len}, TIME_RFC3339, &micros), "%s", text);
+            continue;
+        }
+        memcpy(longer, text, 23);
+        longer[23] = '0';
+        longer[24] = text[23];
+        enum time_syntax syntax = round / 48 / 256;
+        int64_t got, want;
+        bool fits = parse_timestamp((struct view){longer, len + 1}, syntax, &want);
+        CHECK(parse_timestamp((struct view){text, len}, syntax, &got) == fits, "%s", text);
+        CHECK(!fits || got == want, "%s", text);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(dates_are_those_of_timegm),
         cmocka_unit_test(each_syntax_takes_more_than_the_one_before),
+        cmocka_unit_test(the_usual_forms_are_read_as_any_other),
         cmocka_unit_test(a_digit_or_separator_gives_way_to_no_other_byte),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

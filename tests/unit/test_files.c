@@ -158,13 +158,10 @@ TEST(folders_are_read_in_order_and_once)
                         &files, &err),
              &err);
     for (int pass = 0; pass < 2; pass++) {
-        uint64_t done, total;
-        files_progress(files, &done, &total);
-        assert_true(done == 0 && total == 27);
+        assert_true(files_progress(files).bytes == 0 && files_progress(files).total_bytes == 27);
         CHECK_OK(drain(files, &got, &err), &err);
         CHECK_BUF(&got, "top/a\ntop/b/x\ntop/c\ntop/.a.crc\n");
-        files_progress(files, &done, &total);
-        assert_int_equal(done, 27);
+        assert_true(files_progress(files).bytes == 27 && files_progress(files).events == 4);
         assert_true(files_rewind(files));
     }
     files_close(files);
@@ -248,13 +245,11 @@ TEST(a_pipe_is_read_once)
     struct files *files;
     struct buf got = BUF_INIT;
     struct error err = ERROR_INIT;
-    uint64_t done, total;
     CHECK_OK(files_open((const char *[]){"-"}, 1, 1000, (struct retry_policy){0}, &files, &err),
              &err);
     CHECK_OK(drain(files, &got, &err), &err);
     CHECK_BUF(&got, "a\nb\n");
-    files_progress(files, &done, &total);
-    assert_true(done == 3 && total == 0);
+    assert_true(files_progress(files).bytes == 3 && files_progress(files).total_bytes == 0);
     assert_false(files_rewind(files));
     files_close(files);
 }

@@ -86,6 +86,24 @@ static struct lake_reader *reader_of(const struct field *columns)
     return lake_reader_new(&store, (struct retry_policy){.attempts = 3}, columns);
 }
 
+/* The number of rows that a copy by column gives, or -1 if it fails. */
+static int64_t count_by_column(struct lake_reader *reader, const struct live_file *file)
+{
+    struct row_batch batch = {0};
+    struct error err = ERROR_INIT;
+    int64_t count = lake_reader_start(reader, file, &err) == STATUS_OK ? 0 : -1;
+    while (count >= 0 && lake_reader_position(reader) < lake_reader_row_count(reader)) {
+        bool is_copied = lake_reader_copy(reader, &(struct copy_limits){3, .weight = 999}, &batch);
+        count = is_copied ? count + (int64_t)batch.rows : -1;
+        /* Each batch costs a visit to every column, so deleted rows must not make batches small. */
+        bool is_last = lake_reader_position(reader) == lake_reader_row_count(reader);
+        assert_true(!is_copied || is_last || batch.rows == 3);
+        row_batch_clear(&batch);
+    }
+    row_batch_release(&batch);
+    return count;
+}
+
 /* `want` is the rows, with ' for ", or else "!" and a part of the error. */
 static void check_rows(struct lake_reader *reader, const struct live_file *file, const char *want)
 {
@@ -93,7 +111,8 @@ static void check_rows(struct lake_reader *reader, const struct live_file *file,
     struct buf got = BUF_INIT;
     struct error err = ERROR_INIT;
     enum status status = lake_reader_start(reader, file, &err);
-    for (const struct row *row; status == STATUS_OK;) {
+    int64_t count = 0;
+    for (const struct row *row; status == STATUS_OK; count++) {
         status = lake_reader_next(reader, &row, &err);
         if (!row)
             break;
@@ -105,6 +124,7 @@ static void check_rows(struct lake_reader *reader, const struct live_file *file,
     if (status != STATUS_OK)
         CHECK_CONTAINS(err.text, want + 1);
     CHECK_BUF(&got, status == STATUS_OK ? want : "");
+    assert_int_equal(count_by_column(reader, file), status == STATUS_OK ? count : -1);
     row_printer_release(&printer);
 }
 
@@ -169,7 +189,7 @@ TEST(a_small_file_takes_one_read_and_a_fault_is_retried)
     struct live_file file = five_rows("a", "t/a");
     spill_file_of("a")->faults = 2;
     check_read(STRUCT("", ID), &file, "{'id':0}{'id':1}{'id':2}{'id':3}{'id':4}");
-    assert_int_equal(spill_file_of("a")->reads, 3);
+    assert_int_equal(spill_file_of("a")->reads, 3 + 1); /* It is read twice. */
 }
 
 TEST(positions_are_deleted_from_their_own_file)
@@ -265,11 +285,15 @@ static struct column_metrics measure(struct arena *arena, enum type type, size_t
     struct page_writer pages = {.options.bound_length = bound_length};
     struct buf out = BUF_INIT;
     struct file_writer *file = file_writer_new(columns, &out);
-    struct row_group *group = row_group_new(&pages);
+    struct row_group *group = row_group_new();
+    struct row_batch batch = {0};
     for (size_t i = 0; i < count; i++) {
         values[i].handle = 1;
-        assert_true(row_group_add(group, &(struct row){columns, &values[i], .cell_count = 1}));
+        row_batch_add(&batch, &(struct row){columns, &values[i], .cell_count = 1});
     }
+    row_group_add(group, &batch, &pages);
+    row_batch_release(&batch);
+    row_group_finish(group, &pages);
     assert_false(file_writer_add_chunk(file, group, &out));
     struct column_metrics metrics = file_writer_finish(file, columns, arena, &out).metrics[0];
     row_group_free(group);

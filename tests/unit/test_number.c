@@ -119,6 +119,37 @@ TEST(doubles_are_those_of_strtod_and_print_back)
                  parse_double(VIEW("0x10"), &value));
 }
 
+TEST(a_long_number_at_or_near_a_tie_rounds_as_strtod_does)
+{
+    for (uint64_t round = 0; round < 100000; round++) {
+        uint64_t seed = round;
+        /* Doubles of this size lie 1/4, 1/2, 1 or 2 apart. */
+        uint64_t whole = (next_random(&seed) | UINT64_C(1) << 63) >> (10 + round % 4);
+        struct buf text = BUF_INIT;
+        buf_printf(&text, "%llu.%03d", (unsigned long long)whole,
+                   (int)((next_random(&seed) % 8 * 125 + next_random(&seed) % 3 + 999) % 1000));
+        double got;
+        CHECK(parse_double(buf_view(&text), &got) && got == strtod(buf_string(&text), NULL), "%s",
+              text.data);
+        buf_release(&text);
+    }
+}
+
+TEST(leading_digits_are_read_as_one_by_one)
+{
+    for (uint64_t round = 0; round < 22 * 256 * 25; round++) {
+        uint64_t seed = round;
+        struct buf text = BUF_INIT;
+        add_digits(&text, 24, &seed);
+        text.data[round % 22] = (char)(round / 22);
+        struct view head = view_head(buf_view(&text), round / 22 / 256);
+        int64_t got, want;
+        assert_int_equal(leading_digits(head, &got), few_leading_digits(head, &want));
+        assert_int_equal(got, want);
+        buf_release(&text);
+    }
+}
+
 TEST(short_numbers_compare_as_their_doubles_do)
 {
     for (uint64_t round = 0; round < 50000; round++) {
@@ -182,6 +213,8 @@ int main(void)
         cmocka_unit_test(rounding_takes_halves_away_from_zero),
         cmocka_unit_test(decimals_are_never_rounded),
         cmocka_unit_test(doubles_are_those_of_strtod_and_print_back),
+        cmocka_unit_test(a_long_number_at_or_near_a_tie_rounds_as_strtod_does),
+        cmocka_unit_test(leading_digits_are_read_as_one_by_one),
         cmocka_unit_test(short_numbers_compare_as_their_doubles_do),
         cmocka_unit_test(a_decimal_takes_the_fewest_bytes_that_keep_its_sign),
         cmocka_unit_test(sizes_read_well),

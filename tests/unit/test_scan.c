@@ -90,11 +90,29 @@ static struct cell random_leaf(struct table *table, const struct field *field, u
     return (struct cell){.integer = field->type == TYPE_BOOLEAN ? number & 1 : number};
 }
 
+/* Adds a recent struct of this field once more, with its identity, if there is one. */
+static bool repeat_struct(struct cells *cells, const struct field *field, uint64_t *seed)
+{
+    size_t at = cells->count - MIN(cells->count, 100);
+    for (at += next_random(seed) % 200; at < cells->count; at++) {
+        if (cells->items[at].handle != field->handle || cell_is_null(&cells->items[at]))
+            continue;
+        for (size_t i = 0; i <= cells->items[at].size; i++)
+            vec_push(cells, cells->items[at + i]);
+        return true;
+    }
+    return false;
+}
+
 static void add_random(struct table *table, const struct field *field, uint64_t *seed)
 {
     struct cells *cells = &table->rows;
     size_t at = cells->count;
-    vec_push(cells, field_is_leaf(field) ? random_leaf(table, field, seed) : (struct cell){0});
+    bool may_repeat = field->type == TYPE_STRUCT && field != table->columns;
+    if (may_repeat && repeat_struct(cells, field, seed))
+        return;
+    struct cell group = {.identity = may_repeat ? at : 0};
+    vec_push(cells, field_is_leaf(field) ? random_leaf(table, field, seed) : group);
     bool is_list = field->type == TYPE_LIST;
     size_t entries = field->type == TYPE_STRUCT ? 1 : next_random(seed) % 4;
     for (size_t i = 0; i < entries * field->child_count; i++) {
@@ -117,14 +135,19 @@ static void make_table(struct table *table, size_t groups, size_t rows_each, uin
     struct page_writer pages = {.options.codec = seed % (PAGES_UNCOMPRESSED + 1)};
     struct file_writer *file = file_writer_new(table->columns, &table->file);
     while (groups--) {
-        struct row_group *group = row_group_new(&pages);
+        struct row_group *group = row_group_new();
+        struct row_batch batch = {0};
         for (size_t i = 0; i < rows_each; i++) {
             size_t at = table->rows.count;
             add_random(table, table->columns, &seed);
             const struct cell *root = &table->rows.items[at];
-            assert_true(row_group_add(
-                group, &(struct row){table->columns, root + 1, .cell_count = root->size}));
+            row_batch_add(&batch,
+                          &(struct row){table->columns, root + 1, .cell_count = root->size});
+            if (next_random(&seed) % 50 == 0 || i + 1 == rows_each)
+                row_group_add(group, &batch, &pages);
         }
+        row_batch_release(&batch);
+        row_group_finish(group, &pages);
         while (file_writer_add_chunk(file, group, &table->file))
             continue;
         row_group_free(group);

@@ -1,5 +1,5 @@
-#include "base/text_index.h"
 #include "base/utf8.h"
+#include "tests/unit/kernel_check.h"
 #include "tests/unit/unit.h"
 
 static bool is_stop(char c)
@@ -39,13 +39,27 @@ static void check_marks(const char *kernel, const struct text_index *index)
 
 static void check_split(const struct text_index *index)
 {
-    struct view fields[8], piece, rest = index->text;
-    size_t count = text_index_split(index, fields, ARRAY_LEN(fields)), i = 0;
-    for (; view_split(&rest, '\t', &piece); i++)
-        if (i < ARRAY_LEN(fields))
-            assert_true(fields[i].len == piece.len &&
-                        fields[i].data == (piece.len ? piece.data : NULL));
-    assert_int_equal(count, i);
+    struct view fields[FIELD_SET_SIZE], piece;
+    struct field_set filled;
+    size_t count = text_index_split(index, fields, 8, &filled);
+    size_t rooms[] = {8, MIN(count, FIELD_SET_SIZE)};
+    for (size_t *room = rooms; room < rooms + ARRAY_LEN(rooms); room++) {
+        assert_int_equal(text_index_split(index, fields, *room, &filled), count);
+        size_t i = 0;
+        for (struct view rest = index->text; view_split(&rest, '\t', &piece); i++)
+            if (i < *room)
+                assert_true(fields[i].len == piece.len && bit(filled.words, i) == !!piece.len &&
+                            fields[i].data == (piece.len ? piece.data : NULL));
+        assert_int_equal(count, i);
+    }
+}
+
+TEST(every_kernel_agrees_with_the_portable_one)
+{
+    size_t count;
+    const struct text_kernel *kernels = text_kernels(&count);
+    for (size_t k = 0; k + 1 < count; k++)
+        CHECK(kernels_agree(&kernels[k], &kernels[count - 1]), "%s", kernels[k].name);
 }
 
 TEST(every_kernel_agrees_with_a_plain_loop)
@@ -61,13 +75,27 @@ TEST(every_kernel_agrees_with_a_plain_loop)
         struct buf repaired = BUF_INIT;
         bool valid = !utf8_add_repaired(&repaired, (struct view){text, len});
         for (size_t k = 0; k < kernel_count; k++) {
-            text_index_build_with(&kernels[k], &index, (struct view){text, len});
+            index.kernel = &kernels[k];
+            text_index_build(&index, (struct view){text, len});
             check_marks(kernels[k].name, &index);
             check_split(&index);
             assert_int_equal(text_index_is_utf8(&index), valid);
         }
         buf_release(&repaired);
         free(text);
+    }
+    text_index_release(&index);
+}
+
+TEST(a_line_may_be_longer_than_sixteen_bits_can_count)
+{
+    struct text_index index = {0};
+    for (int len = UINT16_MAX - 20; len < UINT16_MAX; len++) {
+        struct buf text = BUF_INIT;
+        buf_printf(&text, "a\t%*s\tb\t\tc\t\t\t\td", len, "");
+        text_index_build(&index, buf_view(&text));
+        check_split(&index);
+        buf_release(&text);
     }
     text_index_release(&index);
 }
@@ -90,7 +118,9 @@ TEST(a_character_may_span_two_blocks_but_not_the_end)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_kernel_agrees_with_the_portable_one),
         cmocka_unit_test(every_kernel_agrees_with_a_plain_loop),
+        cmocka_unit_test(a_line_may_be_longer_than_sixteen_bits_can_count),
         cmocka_unit_test(a_character_may_span_two_blocks_but_not_the_end),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

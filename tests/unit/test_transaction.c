@@ -5,6 +5,7 @@
 #include "tests/unit/scratch.h"
 #include "warehouse/delta/delta.h"
 #include "warehouse/iceberg/iceberg.h"
+#include "warehouse/lake/lake.h"
 #include "warehouse/replay.h"
 
 static struct error err;
@@ -12,13 +13,13 @@ static struct arena arena;
 static struct faulty_store *store;
 static struct warehouse *table;
 
-static void open_table(bool is_delta)
+static void open_partitioned(bool is_delta, const char *partition_by)
 {
     struct table_options options = {
         .where = "t",
         .access = TABLE_WRITE,
         .retry = {1, 1},
-        .partition_by = "none",
+        .partition_by = partition_by,
         .cluster_by = "none",
         .columns = STRUCT("", FIELD("id", TYPE_INT64, )),
     };
@@ -26,6 +27,11 @@ static void open_table(bool is_delta)
     CHECK_OK(store_open("t", &real, &err), &err);
     store = faulty_store_new(real);
     CHECK_OK((is_delta ? delta_open : iceberg_open)(&store->store, &options, &table, &err), &err);
+}
+
+static void open_table(bool is_delta)
+{
+    open_partitioned(is_delta, "none");
 }
 
 static void remove_table(void)
@@ -75,6 +81,56 @@ static void check_sum(int64_t want)
     assert_int_equal(sum, want);
 }
 
+TEST(a_commit_needs_every_writer_to_be_flushed)
+{
+    open_table(false);
+    struct transaction *transaction = begin_with_row("id", 1);
+    const struct field *columns = field_with_handles(
+        &arena, field_copy(&arena, STRUCT("", FIELD("id", TYPE_INT64, ))), &(uint32_t){0});
+    struct cell cell = {columns->children[0]->handle, .integer = 10};
+    struct writer *writer = transaction_writer_new(transaction, 1 << 20);
+    CHECK_OK(writer->ops->append(writer, &(struct row){columns, &cell, .cell_count = 1}, &err),
+             &err);
+    assert_int_equal(commit(transaction), STATUS_FATAL);
+    check_sum(0);
+    CHECK_OK(writer->ops->flush(writer, &err), &err);
+    CHECK_OK(commit(transaction), &err);
+    transaction_free(transaction);
+    check_sum(11);
+    remove_table();
+}
+
+static enum status refuse_upload(struct store *ignored, const char *key, struct upload **out,
+                                 struct error *failure)
+{
+    (void)ignored, (void)key, (void)out;
+    return faulty_failure(failure);
+}
+
+/* A pool goes on with earlier chunks after a later one has failed. */
+TEST(a_failed_writer_does_not_run_out_of_batches)
+{
+    open_partitioned(false, "id");
+    struct store_ops ops = *store->store.ops;
+    ops.upload = refuse_upload;
+    store->store.ops = &ops;
+    struct transaction *transaction;
+    CHECK_OK(table->ops->begin(table, &(struct transaction_options){0}, &transaction, &err), &err);
+    const struct field *columns = field_with_handles(
+        &arena, field_copy(&arena, STRUCT("", FIELD("id", TYPE_INT64, ))), &(uint32_t){0});
+    struct writer *writer = transaction_writer_new(transaction, 1 << 14);
+    for (int i = 0, failures = 0; failures < 20; i++) {
+        struct cell cell = {columns->children[0]->handle, .integer = i % 6};
+        struct row row = {columns, &cell, .cell_count = 1};
+        failures += writer->ops->append(writer, &row, &err) != STATUS_OK;
+    }
+    assert_int_equal(writer->ops->flush(writer, &err), STATUS_RETRY);
+    assert_int_not_equal(commit(transaction), STATUS_OK);
+    transaction_free(transaction);
+    check_sum(0);
+    remove_table();
+}
+
 TEST(each_publishes_only_its_own_rows)
 {
     for (int is_delta = 0; is_delta < 2; is_delta++) {
@@ -89,6 +145,30 @@ TEST(each_publishes_only_its_own_rows)
         CHECK_OK(commit(first), &err); /* Its file has the columns from before "b" was added. */
         transaction_free(first);
         check_sum(11);
+        remove_table();
+    }
+}
+
+TEST(earlier_schemas_are_freed_although_a_transaction_is_always_open)
+{
+    for (int is_delta = 0; is_delta < 2; is_delta++) {
+        open_table(is_delta);
+        const struct lake *lake = (struct lake *)table;
+        struct transaction *open = begin_with_row("a", 1);
+        for (char column[] = "b"; *column <= 'e'; ++*column) {
+            struct transaction *next = begin_with_row(column, 1);
+            CHECK_OK(commit(open), &err);
+            transaction_free(open);
+            open = next;
+            struct arena one_copy = ARENA_INIT;
+            field_copy(&one_copy, lake->columns);
+            assert_int_equal(lake->schemas.used, one_copy.used);
+            arena_release(&one_copy);
+        }
+        CHECK_OK(commit(open), &err);
+        transaction_free(open);
+        assert_null(lake->retired.schemas.block);
+        check_sum(5);
         remove_table();
     }
 }
@@ -189,7 +269,10 @@ TEST(a_checkpoint_moves_with_its_rows)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(a_commit_needs_every_writer_to_be_flushed),
+        SCRATCH_TEST(a_failed_writer_does_not_run_out_of_batches),
         SCRATCH_TEST(each_publishes_only_its_own_rows),
+        SCRATCH_TEST(earlier_schemas_are_freed_although_a_transaction_is_always_open),
         SCRATCH_TEST(an_unknown_outcome_is_settled_after_another_commit),
         SCRATCH_TEST(only_one_advances_an_offset),
         SCRATCH_TEST(a_checkpoint_moves_with_its_rows),

@@ -40,7 +40,7 @@ static void bigquery_note(struct warehouse *warehouse, struct shard shard, struc
 static void bigquery_close(struct warehouse *warehouse)
 {
     struct bigquery *table = (struct bigquery *)warehouse;
-    assert(!table->has_transaction);
+    assert(!table->open_transactions);
     progress_finish(table);
     streams_free(table->streams);
     ledger_free(table->ledger);
@@ -61,6 +61,7 @@ static const struct warehouse_ops ops = {
     .begin = bigquery_begin,
     .has_alert = bigquery_has_alert,
     .check = bigquery_check,
+    .activity = bigquery_activity,
     .describe = bigquery_describe,
     .history = bigquery_history,
     .scan = bigquery_scan,

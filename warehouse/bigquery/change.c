@@ -6,7 +6,7 @@
 static bool read_count(void *count, const json_t *fields, const json_t *cells)
 {
     (void)fields;
-    *(int64_t *)count = member_number(json_array_get(cells, 0), "v", 0);
+    *(int64_t *)count = bigquery_cell_number(cells, 0);
     return false;
 }
 

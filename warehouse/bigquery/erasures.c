@@ -30,8 +30,7 @@ static enum status fetch_label(struct bigquery *table, struct rest_answer *answe
                                struct error *err)
 {
     int64_t asked_at = clock_monotonic();
-    enum status status =
-        rest_call(table, &(struct rest_request){"GET", .path = table->address.url}, answer, err);
+    enum status status = rest_get(table, table->address.url, answer, err);
     if (status == STATUS_OK)
         erasures_note_label(table, answer->json, asked_at);
     else
@@ -100,8 +99,7 @@ static enum status list_records(struct bigquery *table, json_t *records, struct 
     struct arena arena = ARENA_INIT;
     struct address address = list_address(table, &arena);
     struct rest_answer answer = {0};
-    enum status status =
-        rest_call(table, &(struct rest_request){"GET", .path = address.url}, &answer, err);
+    enum status status = rest_get(table, address.url, &answer, err);
     if (status == STATUS_OK)
         status = bigquery_list(table, &address, resource_fields(answer.json), "record", 0,
                                take_record, records, err);

@@ -32,8 +32,7 @@ enum status job_fetch(struct bigquery *table, const char *id, struct rest_answer
     buf_printf(&path, REST_ROOT "/projects/%s/jobs/", table->project);
     buf_add_url_escaped(&path, view_of(id));
     buf_add_parameter(&path, "location", table->location);
-    enum status status =
-        rest_call(table, &(struct rest_request){"GET", .path = buf_string(&path)}, answer, err);
+    enum status status = rest_get(table, buf_string(&path), answer, err);
     if (status == STATUS_SETUP && answer->code == 403)
         error_hint(err,
                    "if another account began that job, grant bigquery.jobs.get on the project");
@@ -63,7 +62,7 @@ bool job_has_ended(const json_t *job)
     return !strcmp(member_text(json_object_get(job, "status"), "state"), "DONE");
 }
 
-/* The result only counts the errors; the last of them is the one that says what was wrong. */
+/* "errorResult" may only count the errors. The last of "errors" says what was wrong. */
 enum status job_result(const json_t *job, struct error *err)
 {
     const json_t *progress = json_object_get(job, "status");
@@ -96,7 +95,7 @@ enum status query_estimate(struct bigquery *table, const char *sql, int64_t *byt
     return status;
 }
 
-/* BigQuery has no reason codes for these. */
+/* BigQuery has no reason codes for conflicts between statements. */
 bool is_contention(const struct error *err)
 {
     return strcasestr(err->text, "concurrent update") ||

@@ -43,7 +43,7 @@ static enum status insert(struct bigquery *table, const struct address *address,
         rest_call(table, &(struct rest_request){"POST", path, .json = resource}, answer, err);
     *is_new = status == STATUS_OK;
     if (answer->code == 409)
-        status = rest_call(table, &(struct rest_request){"GET", .path = address->url}, answer, err);
+        status = rest_get(table, address->url, answer, err);
     free(path);
     return status;
 }
@@ -108,7 +108,7 @@ static enum status create(struct bigquery *table, const struct table_options *op
     table->warehouse.created = preview;
     enum status status = propose(table, options, &proposal, err);
     if (status == STATUS_OK && preview)
-        status = rest_call(table, &(struct rest_request){"GET", .path = dataset}, &answer, err);
+        status = rest_get(table, dataset, &answer, err);
     else if (status == STATUS_OK)
         status = insert(table, &table->address, proposal, &table->warehouse.created, &answer, err);
     if (status == STATUS_OK)
@@ -174,8 +174,7 @@ enum status bigquery_open_or_create(struct bigquery *table, const struct table_o
                                     struct error *err)
 {
     struct rest_answer answer = {0};
-    enum status status =
-        rest_call(table, &(struct rest_request){"GET", .path = table->address.url}, &answer, err);
+    enum status status = rest_get(table, table->address.url, &answer, err);
     if (status == STATUS_OK)
         bigquery_adopt(table, answer.json);
     else if (answer.code == 404 && table->access == TABLE_READ)

@@ -27,8 +27,7 @@ static enum status turn_page(struct bigquery *table, const char *path, struct re
     buf_add_string(&next, path);
     buf_add_parameter(&next, "formatOptions.useInt64Timestamp", "true");
     buf_add_parameter(&next, "pageToken", member_text(answer->json, "pageToken"));
-    enum status status =
-        rest_call(table, &(struct rest_request){"GET", .path = buf_string(&next)}, answer, err);
+    enum status status = rest_get(table, buf_string(&next), answer, err);
     buf_release(&next);
     return status;
 }

@@ -28,6 +28,7 @@ enum status bigquery_describe(struct warehouse *warehouse, json_t **out, struct 
         "rows", (json_int_t)member_number(resource, "numRows", 0),
         "bytes", (json_int_t)member_number(resource, "numBytes", 0)));
     /* clang-format on */
+    describe_leaves(*out, columns);
     json_decref(resource);
     arena_release(&arena);
     return STATUS_OK;

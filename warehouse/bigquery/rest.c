@@ -175,3 +175,9 @@ enum status rest_call(struct bigquery *table, const struct rest_request *call,
     while (rest_retry_again(table, &retry, answer, status, err));
     return status;
 }
+
+enum status rest_get(struct bigquery *table, const char *path, struct rest_answer *answer,
+                     struct error *err)
+{
+    return rest_call(table, &(struct rest_request){"GET", .path = path}, answer, err);
+}

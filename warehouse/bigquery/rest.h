@@ -27,9 +27,11 @@ void answer_release(struct rest_answer *answer);
 /* Any code but 2xx, or 308 for an upload, fails, with `answer` filled all the same. */
 MUST_CHECK enum status rest_attempt(struct bigquery *table, const struct rest_request *call,
                                     struct rest_answer *answer, struct error *err);
-/* The same with retries, so the call must be safe to repeat. */
+/* These two retry, so the call must be safe to repeat. */
 MUST_CHECK enum status rest_call(struct bigquery *table, const struct rest_request *call,
                                  struct rest_answer *answer, struct error *err);
+MUST_CHECK enum status rest_get(struct bigquery *table, const char *path,
+                                struct rest_answer *answer, struct error *err);
 
 /* For a caller that changes its request between attempts. Starts zeroed. */
 struct rest_retry {

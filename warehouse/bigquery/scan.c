@@ -1,5 +1,6 @@
 /* A table's rows, as the JSON that lakes give. */
 #include "base/calendar.h"
+#include "base/json_members.h"
 #include "base/json_write.h"
 #include "warehouse/bigquery/report.h"
 #include "warehouse/bigquery/rest.h"
@@ -65,7 +66,7 @@ static void add_value(struct buf *out, const struct field *field, const json_t *
     } else if (json_is_object(value)) {
         add_struct(out, field, json_object_get(value, "f"), NULL);
     } else if (json_is_string(value)) {
-        add_scalar(out, field, (struct view){json_string_value(value), json_string_length(value)});
+        add_scalar(out, field, json_view(value));
     } else {
         buf_add_string(out, "null");
     }
@@ -147,14 +148,30 @@ static enum status query_rows(struct bigquery *table, struct scan *scan, const s
     return status;
 }
 
+/* BigQuery ignores case, so this gives each of the names the table's own spelling. */
+static const char *respell(struct arena *arena, const struct field *columns, const char *names)
+{
+    char *copy = arena_string(arena, view_of(names));
+    for (struct view name, rest = view_of(copy); view_split(&rest, ',', &name);) {
+        name = view_trim(name);
+        for (size_t i = 0; i < columns->child_count; i++)
+            if (view_is_word(name, columns->children[i]->name))
+                memcpy(copy + (name.data - copy), columns->children[i]->name, name.len);
+    }
+    return copy;
+}
+
 enum status bigquery_scan(struct warehouse *warehouse, const struct scan_request *request,
                           struct error *err)
 {
     struct bigquery *table = (struct bigquery *)warehouse;
-    struct scan scan = {request, .rows_left = request->limit < 0 ? INT64_MAX : request->limit};
+    struct scan_request respelled = *request;
+    struct scan scan = {&respelled, .rows_left = request->limit < 0 ? INT64_MAX : request->limit};
     json_t *resource = bigquery_resource(table), *fields = resource_fields(resource);
     const struct field *wanted = bigquery_schema_read(&scan.arena, fields, NAMES_AS_WRITTEN);
-    enum status status = columns_select(&scan.arena, wanted, request->columns, &wanted, err);
+    if (request->columns)
+        respelled.columns = respell(&scan.arena, wanted, request->columns);
+    enum status status = columns_select(&scan.arena, wanted, respelled.columns, &wanted, err);
     if (status == STATUS_OK && scan.rows_left)
         status = request->as_of || request->where ? query_rows(table, &scan, wanted, err)
                                                   : list_present(table, &scan, fields, wanted, err);

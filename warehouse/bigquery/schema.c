@@ -55,14 +55,9 @@ static const char *declared_type(const struct field *field)
     return known->name;
 }
 
-static const struct field *without_list(const struct field *field)
-{
-    return field->type == TYPE_LIST ? field->children[0] : field;
-}
-
 static json_t *field_to_json(const struct field *field)
 {
-    const struct field *item = without_list(field);
+    const struct field *item = field_without_list(field);
     const char *mode = item != field ? "REPEATED" : field->required ? "REQUIRED" : "NULLABLE";
     return xcheck(json_pack("{ss ss ss ss* so*}", "name", field->name, "type", declared_type(item),
                             "mode", mode, "description", field->doc ? field->doc : item->doc,
@@ -144,8 +139,8 @@ void bigquery_schema_extend(json_t *fields, const struct field *had, const struc
         if (before->required && !after->required)
             json_object_set_new(json, "mode", json_string("NULLABLE"));
         if (before != after)
-            bigquery_schema_extend(json_object_get(json, "fields"), without_list(before),
-                                   without_list(after));
+            bigquery_schema_extend(json_object_get(json, "fields"), field_without_list(before),
+                                   field_without_list(after));
     }
     for (size_t i = had->child_count; i < merged->child_count; i++)
         json_array_append_new(fields, field_to_json(merged->children[i]));
@@ -155,6 +150,6 @@ size_t bigquery_column_count(const struct field *root)
 {
     size_t count = root->child_count;
     for (size_t i = 0; i < root->child_count; i++)
-        count += bigquery_column_count(without_list(root->children[i]));
+        count += bigquery_column_count(field_without_list(root->children[i]));
     return count;
 }

@@ -167,14 +167,33 @@ static void add_clause(struct buf *sql, const struct condition *condition,
     }
 }
 
+/* BigQuery ignores case. So a field goes by the name that the table shows, and also by the one in
+ * lower case that the warehouse's `columns` gives, from which `firn erase` writes its condition. */
+static const struct field *with_both_names(struct arena *arena, const struct field *written,
+                                           const struct field *lowered)
+{
+    size_t count = written->child_count;
+    const struct field **children = arena_new(arena, const struct field *, 2 * count);
+    struct field *both = field_clone(arena, written);
+    both->children = children;
+    for (size_t i = 0; i < count; i++) {
+        children[i] = with_both_names(arena, written->children[i], lowered->children[i]);
+        if (strcmp(children[i]->name, lowered->children[i]->name) != 0)
+            children[both->child_count++] = lowered->children[i];
+    }
+    return both;
+}
+
 enum status sql_add_where(struct buf *sql, struct bigquery *table, const char *where,
                           struct error *err)
 {
     struct arena arena = ARENA_INIT;
     struct condition condition;
     json_t *resource = bigquery_resource(table);
+    const json_t *fields = resource_fields(resource);
     const struct field *columns =
-        bigquery_schema_read(&arena, resource_fields(resource), NAMES_AS_WRITTEN);
+        with_both_names(&arena, bigquery_schema_read(&arena, fields, NAMES_AS_WRITTEN),
+                        bigquery_schema_read(&arena, fields, NAMES_LOWERED));
     enum status status =
         condition_parse(&arena, view_of(where), columns, QUOTING_STRICT, &condition, err);
     size_t start = sql->len;

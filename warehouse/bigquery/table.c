@@ -38,8 +38,7 @@ static enum status refresh(struct bigquery *table, struct error *err)
     if (table->access == TABLE_PREVIEW && table->warehouse.created)
         return STATUS_OK;
     struct rest_answer answer = {0};
-    enum status status =
-        rest_call(table, &(struct rest_request){"GET", .path = table->address.url}, &answer, err);
+    enum status status = rest_get(table, table->address.url, &answer, err);
     if (status == STATUS_OK)
         bigquery_adopt(table, answer.json);
     else
@@ -97,7 +96,7 @@ static void adopt_patched(struct bigquery *table, json_t *resource, const struct
     table->loosened_at = loosened_at;
 }
 
-/* BigQuery has no reason code for it. */
+/* BigQuery has no reason code for having too many columns. */
 static bool is_column_cap(const struct rest_answer *answer, const struct error *err)
 {
     return answer->code == 400 &&
@@ -195,7 +194,7 @@ enum status bigquery_evolve(struct bigquery *table, const struct field *wanted, 
 {
     pthread_mutex_lock(&table->lock);
     enum status status = alter(table, wanted, err);
-    /* If each planned column was asked for, the rest are ones that every row needs. */
+    /* If `admit` has added each schema's column, every row needs the refused ones. */
     if (status == STATUS_BAD_EVENT)
         status = table->cap.asks_first ? STATUS_SETUP : STATUS_CONFLICT;
     pthread_mutex_unlock(&table->lock);

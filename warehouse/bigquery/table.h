@@ -2,6 +2,7 @@
  * and repeats requests as `retry` allows, so STATUS_RETRY means that the attempts are spent. */
 #ifndef WAREHOUSE_BIGQUERY_TABLE_H
 #define WAREHOUSE_BIGQUERY_TABLE_H
+#include "base/json_members.h"
 #include "base/uuid.h"
 #include "net/google/credentials.h"
 #include "warehouse/bigquery/settings.h"
@@ -45,7 +46,8 @@ struct bigquery {
     struct streams *streams;
     struct ledger *ledger;
 
-    bool has_transaction; /* Only one may be open. */
+    size_t open_transactions; /* Only a stream may have more than one. */
+    int64_t last_begun_at;    /* When the latest of them was opened. */
 
     /* The label of erasures.h as it was last read, and when that was asked for. */
     int64_t erasure_revision, erasure_revision_at;
@@ -96,7 +98,7 @@ json_t *bigquery_reference(const struct bigquery *table, const struct address *a
 MUST_CHECK enum status bigquery_open_or_create(struct bigquery *table,
                                                const struct table_options *options,
                                                struct error *err);
-/* Then, or with the lock held: takes a reference to `resource` as what the table is now. */
+/* Takes a reference to `resource` as the table's present state. Once open, needs the lock. */
 void bigquery_adopt(struct bigquery *table, json_t *resource);
 
 /* Reads the table again. One that is gone is STATUS_SETUP. */
@@ -144,5 +146,11 @@ MUST_CHECK enum status bigquery_list(struct bigquery *table, const struct addres
 static inline const char *bigquery_cell(const json_t *cells, size_t i)
 {
     return json_string_value(json_object_get(json_array_get(cells, i), "v"));
+}
+
+/* The same as an integer; 0 for a null. */
+static inline int64_t bigquery_cell_number(const json_t *cells, size_t i)
+{
+    return member_number(json_array_get(cells, i), "v", 0);
 }
 #endif

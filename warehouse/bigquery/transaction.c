@@ -1,5 +1,6 @@
 #include "warehouse/bigquery/transaction.h"
 
+#include "base/clock.h"
 #include "warehouse/bigquery/erasures.h"
 #include "warehouse/bigquery/load/load.h"
 #include "warehouse/bigquery/replay/progress.h"
@@ -14,8 +15,8 @@ struct bigquery_transaction {
     struct bigquery *table;
     struct load *load;         /* NULL for a stream, whose rows wait in the table's `streams`. */
     struct replayer *replayer; /* Only for a replay's batch. */
-    bool is_committed;
-    bool is_checked; /* Against erasures. Rows may have been written since. */
+    bool has_failed;           /* A stream's commit has, and may have left rows under way. */
+    bool is_checked;           /* Against erasures. Rows may have been written since. */
     int64_t erasure_revision;
 };
 
@@ -46,8 +47,8 @@ static enum status commit_rows(struct transaction *base, const struct commit *co
         return replayer_commit(self->replayer, err);
     if (self->load)
         return load_commit(self->load, err);
-    enum status status = streams_commit(table->streams, commit, err);
-    self->is_committed = status == STATUS_OK;
+    enum status status = streams_commit(table->streams, base, commit, err);
+    self->has_failed = status != STATUS_OK;
     if (status == STATUS_OK && table->access == TABLE_WRITE)
         progress_advance(table, commit);
     return status;
@@ -56,13 +57,13 @@ static enum status commit_rows(struct transaction *base, const struct commit *co
 static void free_transaction(struct transaction *base)
 {
     struct bigquery_transaction *self = (struct bigquery_transaction *)base;
-    if (!self->load && !self->is_committed)
+    if (self->has_failed)
         streams_abort(self->table->streams);
     if (self->is_checked)
         erasures_after_commit(self->table, self->erasure_revision);
     replayer_free(self->replayer);
     load_free(self->load);
-    self->table->has_transaction = false;
+    self->table->open_transactions--;
     free(self);
 }
 
@@ -72,8 +73,7 @@ enum status bigquery_begin(struct warehouse *warehouse, const struct transaction
     (void)err;
     static const struct transaction_ops ops = {new_writer, commit_rows, free_transaction};
     struct bigquery *table = (struct bigquery *)warehouse;
-    assert(!table->has_transaction);
-    table->has_transaction = true;
+    assert(!table->open_transactions || (table->streaming && !options->replay));
 
     struct bigquery_transaction *self = xmalloc(sizeof *self);
     *self = (struct bigquery_transaction){.base.ops = &ops, .table = table};
@@ -81,8 +81,10 @@ enum status bigquery_begin(struct warehouse *warehouse, const struct transaction
         self->load = load_new(table);
     if (options->replay)
         self->replayer = replayer_new(table, options->replay, self->load);
-    if (!options->has_same_planner)
+    if (!options->has_same_planner && !table->open_transactions)
         streams_forget_columns(table->streams);
+    table->open_transactions++;
+    table->last_begun_at = clock_now();
     *out = &self->base;
     return STATUS_OK;
 }

@@ -4,7 +4,7 @@
 #define WAREHOUSE_BIGQUERY_TRANSACTION_H
 #include "warehouse/warehouse.h"
 
-/* The warehouse's `begin`. The table must have no other open transaction. */
+/* The warehouse's `begin`. Only a stream may begin a transaction while another is open. */
 enum status bigquery_begin(struct warehouse *warehouse, const struct transaction_options *options,
                            struct transaction **out, struct error *err);
 #endif

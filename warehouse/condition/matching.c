@@ -2,6 +2,7 @@
  *
  * A clause can be true, false or unknown. So each function is asked whether a clause has the truth
  * value `wanted`, and NOT asks its operand for the other one. */
+#include "warehouse/columns.h"
 #include "warehouse/condition/condition.h"
 
 #include <math.h>
@@ -145,13 +146,6 @@ bool condition_may_match(const struct condition *condition, const struct value_r
 {
     return !condition->root || judge(condition, condition->root, true, judge_statistics,
                                      &(struct statistics){ranges, row_count});
-}
-
-static const struct field *without_children(struct arena *arena, const struct field *field)
-{
-    struct field *empty = field_clone(arena, field);
-    empty->child_count = 0;
-    return empty;
 }
 
 static const struct field *with_steps(struct arena *arena, const struct field *parent,

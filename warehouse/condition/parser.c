@@ -81,23 +81,13 @@ static struct view take_text(struct parser *parser)
     return text;
 }
 
-static bool is_word(struct view text, const char *word)
-{
-    return text.len == strlen(word) && !strncasecmp(text.data, word, text.len);
-}
-
-static bool is_time(enum type type)
-{
-    return type == TYPE_TIMESTAMP || type == TYPE_LOCAL_TIMESTAMP;
-}
-
 bool value_parse(struct arena *arena, const struct field *field, struct view text, struct cell *out)
 {
     *out = (struct cell){0};
     switch (field->type) {
     case TYPE_BOOLEAN:
-        out->integer = is_word(text, "true");
-        return out->integer || is_word(text, "false");
+        out->integer = view_is_word(text, "true");
+        return out->integer || view_is_word(text, "false");
     case TYPE_INT32:
     case TYPE_INT64:
         return parse_int64(text, &out->integer);
@@ -187,7 +177,7 @@ static bool is_ambiguous(struct parser *parser, struct view text)
 {
     struct subject other;
     struct error ignored;
-    bool is_null = is_word(text, "null");
+    bool is_null = view_is_word(text, "null");
     if (!is_null &&
         subject_find(parser->arena, parser->columns, text, &other, &ignored) != STATUS_OK)
         return false;
@@ -202,7 +192,7 @@ static struct value_span *parse_value(struct parser *parser, const struct operan
                                       struct value_span *out)
 {
     const struct field *field = left->subject->field;
-    if (is_time(field->type) || field->type == TYPE_DATE)
+    if (type_is_timestamp(field->type) || field->type == TYPE_DATE)
         (void)(take(parser, "timestamp") || take(parser, "date"));
     bool is_quoted = view_starts(view_trim(parser->rest), VIEW("'"));
     struct view text = take_text(parser);
@@ -256,7 +246,7 @@ static const struct operand *parse_left(struct parser *parser, struct operand *o
     if (!out->subject)
         return NULL;
     enum type type = out->subject->field->type;
-    if (out->by_day && !is_time(type) && type != TYPE_DATE) {
+    if (out->by_day && !type_is_timestamp(type) && type != TYPE_DATE) {
         error_set(parser->err, "'%s' is not a date or a timestamp, so it has no day",
                   out->subject->path);
         return NULL;

@@ -86,7 +86,7 @@ void delta_clustering_set(const struct partition_spec *keys, const struct field 
         for (struct view step, rest = view_of(keys->fields[i].source);
              view_split(&rest, '.', &step);) {
             field = field_at(field, step);
-            json_array_append_new(steps, json_string(delta_stored_name(field)));
+            json_array_append_new(steps, json_string(field_stored_name(field)));
         }
         json_array_append_new(paths, steps);
     }

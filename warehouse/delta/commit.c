@@ -1,5 +1,6 @@
 /* The actions for new columns, and for a proposal. */
 #include "base/clock.h"
+#include "schemas/types/layout.h"
 #include "warehouse/delta/clustering.h"
 #include "warehouse/delta/masks.h"
 #include "warehouse/delta/paths.h"
@@ -60,11 +61,17 @@ enum status delta_try_columns(struct lake *lake, const struct field *columns, bo
 
 static json_t *tags_of(const struct data_file *file)
 {
-    struct buf names = BUF_INIT;
-    for (size_t i = 0; i < file->recovery_columns->child_count; i++)
-        buf_printf(&names, "%s,", delta_stored_name(file->recovery_columns->children[i]));
-    json_t *tags = json_pack("{s:s}", TAG_RECOVERY_COLUMNS, buf_string(&names));
+    struct buf names = BUF_INIT, rows = BUF_INIT;
+    VEC_EACH (schema, &file->schemas) {
+        if (is_recovery_column(schema->column->name))
+            buf_printf(&names, "%s,", field_stored_name(schema->column));
+        buf_printf(&rows, "%" PRIx64 ":%" PRId64 ",", delta_column_hash(schema->column),
+                   schema->rows);
+    }
+    json_t *tags = json_pack("{s:s, s:s}", TAG_RECOVERY_COLUMNS, buf_string(&names),
+                             TAG_SCHEMA_ROWS, buf_string(&rows));
     buf_release(&names);
+    buf_release(&rows);
     return tags;
 }
 
@@ -127,7 +134,8 @@ enum status delta_check_may_remove(const struct lake *lake, enum change_kind kin
     if (kind == CHANGE_REARRANGE)
         return STATUS_OK;
     if (!delta_property_is(lake->properties, property, "true")) {
-        /* A feed would show the rows that stay as deleted and inserted. Spark restores thus too. */
+        /* The feed would show a rewritten file's remaining rows as deleted and inserted. A rollback
+         * is allowed, because Spark's RESTORE writes no change files either. */
         property = "delta.enableChangeDataFeed";
         if (kind == CHANGE_RESTORE || !delta_property_is(lake->properties, property, "true"))
             return STATUS_OK;
@@ -138,7 +146,8 @@ enum status delta_check_may_remove(const struct lake *lake, enum change_kind kin
     return STATUS_SETUP;
 }
 
-/* Rearranging makes a day anew from its source, in UTC. Another writer's may differ. */
+/* A rewrite computes a date partition again from its timestamp, in UTC. Another engine may have
+ * used another time zone, and optimize must not change a row's date. */
 static enum status check_stays_in_partition(const struct delta *table,
                                             const struct proposal *proposal,
                                             const struct data_file *file, struct error *err)

@@ -15,6 +15,7 @@ struct gatherer {
     struct delta_layout layout;
     const struct tracking_columns *hidden;
     const struct field *recovery_columns;
+    struct map places; /* Of the schemas' columns, if their rows are wanted. */
     struct live_files *out;
     struct arena scratch;
 };
@@ -64,7 +65,7 @@ static enum status read_partition(struct gatherer *gatherer, const json_t *add,
 
 static bool is_named(const void *names, const struct field *column)
 {
-    return strstr(names, delta_stored_name(column));
+    return strstr(names, field_stored_name(column));
 }
 
 static const struct field *recovery_columns_of(const struct gatherer *gatherer, const json_t *add)
@@ -73,6 +74,29 @@ static const struct field *recovery_columns_of(const struct gatherer *gatherer, 
         json_string_value(json_object_get(json_object_get(add, "tags"), TAG_RECOVERY_COLUMNS));
     return names ? columns_where(&gatherer->out->arena, gatherer->recovery_columns, is_named, names)
                  : NULL;
+}
+
+static struct view schema_rows_of(const struct gatherer *gatherer, const json_t *add)
+{
+    const char *text =
+        json_string_value(json_object_get(json_object_get(add, "tags"), TAG_SCHEMA_ROWS));
+    if (!text || !gatherer->places.count)
+        return VIEW_NONE;
+    struct buf pairs = BUF_INIT;
+    for (char *end; *text; text = end + 1) {
+        int64_t hash = strtoll(text, &end, 16),
+                rows = *end == ':' ? strtoll(end + 1, &end, 10) : -1;
+        if (rows < 0 || *end != ',')
+            break;
+        const int64_t *place = map_get(&gatherer->places, VIEW_OF_OBJECT(hash));
+        if (place) {
+            buf_add_zigzag(&pairs, *place);
+            buf_add_zigzag(&pairs, rows);
+        }
+    }
+    struct view whole = *text ? VIEW_NONE : arena_view(&gatherer->out->arena, buf_view(&pairs));
+    buf_release(&pairs);
+    return whole;
 }
 
 static enum status gather(void *context, json_t *action, struct error *err)
@@ -92,6 +116,7 @@ static enum status gather(void *context, json_t *action, struct error *err)
         .added_at = delta_member_time(add, "modificationTime"),
         .is_clustered = delta_is_clustered(add, &gatherer->lake->clustering.keys),
         .recovery_columns = recovery_columns_of(gatherer, add),
+        .schema_rows = schema_rows_of(gatherer, add),
         .tracking = delta_row_tracking_of(add, gatherer->hidden),
         .entry = arena_string(arena, view_of(remove)), /* All that removing it will need. */
     };
@@ -151,6 +176,8 @@ enum status delta_files(struct lake *lake, const struct file_query *query, struc
     out->columns = gatherer.layout.columns;
     if (status == STATUS_OK)
         gatherer.recovery_columns = recovery_columns_in(&out->arena, out->columns);
+    if (status == STATUS_OK && query->wants_schema_rows)
+        gatherer.places = schema_column_places(&out->arena, out->columns, delta_column_hash);
     /* Only a rewrite needs row ids, and it works on the newest version. */
     if (status == STATUS_OK && !query->as_of && lake->access != TABLE_READ)
         status = delta_hidden_columns(&out->arena, &table->snapshot, out->columns, &gatherer.hidden,
@@ -160,6 +187,7 @@ enum status delta_files(struct lake *lake, const struct file_query *query, struc
                      ? delta_snapshot_files(lake->store, &then, ACTIONS_ADD, gather, &gatherer, err)
                      : delta_visit_live(table, gather, &gatherer, err);
     arena_release(&gatherer.scratch);
+    map_release(&gatherer.places, NULL);
     delta_snapshot_release(&then);
     return status;
 }

@@ -1,5 +1,6 @@
 #include "warehouse/delta/layout.h"
 
+#include "base/json_members.h"
 #include "warehouse/delta/protocol.h"
 #include "warehouse/delta/schema.h"
 #include "warehouse/delta/values.h"
@@ -7,14 +8,14 @@
 #include <strings.h>
 
 #define MARK_DAY_OF "firn.day-of"
-#define PROPERTY_MAPPING "delta.columnMapping.mode"
+#define PROPERTY_COLUMN_MAPPING "delta.columnMapping.mode"
 
 bool delta_is_mapped(const struct snapshot *snapshot)
 {
     const json_t *properties = delta_properties(snapshot);
     return delta_protocol_has(snapshot->protocol, "columnMapping") &&
-           (delta_property_is(properties, PROPERTY_MAPPING, "name") ||
-            delta_property_is(properties, PROPERTY_MAPPING, "id"));
+           (delta_property_is(properties, PROPERTY_COLUMN_MAPPING, "name") ||
+            delta_property_is(properties, PROPERTY_COLUMN_MAPPING, "id"));
 }
 
 json_t *delta_schema_of(const struct snapshot *snapshot)
@@ -84,7 +85,7 @@ static enum status read_partitions(struct arena *arena, const json_t *schema, co
 
         struct field *column = field_clone(arena, found);
         column->is_unstored = true;
-        column->required &= fields[i].transform == TRANSFORM_IDENTITY; /* Rows need no day. */
+        column->required &= fields[i].transform == TRANSFORM_IDENTITY; /* Days are computed. */
         layout->partitions[i] = column;
         layout->columns = field_with_child(arena, columns, column);
     }
@@ -150,7 +151,7 @@ bool delta_layouts_split_alike(const struct delta_layout *a, const struct delta_
     bool alike = delta_specs_are_equal(&a->spec, &b->spec);
     for (size_t i = 0; alike && i < a->spec.count; i++)
         alike = delta_schema_holds(a->partitions[i], b->partitions[i]) &&
-                !strcmp(delta_stored_name(a->partitions[i]), delta_stored_name(b->partitions[i]));
+                !strcmp(field_stored_name(a->partitions[i]), field_stored_name(b->partitions[i]));
     return alike;
 }
 
@@ -193,7 +194,7 @@ json_t *delta_partition_to_json(const struct delta_layout *layout, const struct 
     for (size_t i = 0; i < layout->spec.count; i++) {
         text.len = 0;
         buf_add_delta_value(&text, layout->partitions[i], &values[i]);
-        json_object_set_new(json, delta_stored_name(layout->partitions[i]),
+        json_object_set_new(json, field_stored_name(layout->partitions[i]),
                             text.len ? json_stringn_nocheck(text.data, text.len) : json_null());
     }
     buf_release(&text);
@@ -207,8 +208,8 @@ enum status delta_partition_parse(struct arena *arena, const struct delta_layout
     for (size_t i = 0; i < layout->spec.count; i++) {
         const struct field *column = layout->partitions[i];
         const json_t *value =
-            json_object_get(json_object_get(add, "partitionValues"), delta_stored_name(column));
-        struct view text = {json_string_value(value), json_string_length(value)};
+            json_object_get(json_object_get(add, "partitionValues"), field_stored_name(column));
+        struct view text = json_view(value);
         values[i].size = CELL_NULL;
         if (text.len && !delta_value_parse(arena, column, text, &values[i]))
             return fail(err, STATUS_FATAL, "the value of '%s' for the file '%s' is malformed",

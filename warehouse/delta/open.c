@@ -1,7 +1,6 @@
 /* Finding or creating a table, and checking that it is the one that the user means. */
 #include "base/clock.h"
 #include "base/uuid.h"
-#include "base/version.h"
 #include "warehouse/columns.h"
 #include "warehouse/delta/clustering.h"
 #include "warehouse/delta/protocol.h"
@@ -12,20 +11,6 @@
 
 #include <inttypes.h>
 #include <strings.h>
-
-static enum status add_properties(const struct table_options *options, json_t *out,
-                                  struct error *err)
-{
-    for (size_t i = 0; i < options->properties.count; i++) {
-        const struct pair *given = &options->properties.items[i];
-        if (json_object_set_new(out, given->key, json_string(given->value)))
-            return fail(err, STATUS_USAGE, "the table property '%s' is not UTF-8", given->key);
-    }
-    json_object_set_new(out, PROPERTY_CREATED_BY, json_string("firn " FIRN_VERSION));
-    if (options->mapping != MAPPING_SNOWPLOW)
-        json_object_set_new(out, PROPERTY_MAPPING, json_string(mapping_name(options->mapping)));
-    return STATUS_OK;
-}
 
 /* Gives the metadata of `first` its schema and partition columns. */
 static enum status shape(struct arena *arena, const struct field *columns,
@@ -68,7 +53,7 @@ static enum status plan_first(const struct table_options *options, json_t *actio
                                         options->partition_by ? options->partition_by : usual,
                                         options->columns, &spec, err);
     if (status == STATUS_OK)
-        status = add_properties(options, properties, err);
+        status = lake_new_properties(options, properties, err);
     if (status == STATUS_OK)
         status = delta_protocol_new(properties, &first.protocol, err);
     delta_row_tracking_declare(properties);

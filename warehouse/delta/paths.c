@@ -1,5 +1,6 @@
 #include "warehouse/delta/paths.h"
 
+#include "base/uri.h"
 #include "base/uuid.h"
 #include "warehouse/lake/deletion_vector.h"
 
@@ -11,14 +12,7 @@
 static struct view decode(const struct store *store, const char *path, struct buf *room,
                           bool *is_outside)
 {
-    for (const char *at = path; *at; at++) {
-        if (*at == '%' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2])) {
-            buf_add_char(room, (char)strtol((char[]){at[1], at[2], '\0'}, NULL, 16));
-            at += 2;
-        } else {
-            buf_add_char(room, *at);
-        }
-    }
+    buf_add_percent_decoded(room, view_of(path));
     size_t first = strcspn(path, ":/=");
     bool is_absolute = *path == '/' || view_starts(view_of(path + first), VIEW(":/"));
     const char *rest = is_absolute ? uri_after_folder(buf_string(room), store->uri) : NULL;
@@ -27,24 +21,14 @@ static struct view decode(const struct store *store, const char *path, struct bu
     return is_within ? view_between(rest + 1, room->data + room->len) : buf_view(room);
 }
 
-/* A file with a second spelling would pass for an orphan. */
-static bool is_plain(struct view key)
-{
-    if (memchr(key.data, '\0', key.len))
-        return false;
-    for (struct view step; view_split(&key, '/', &step);)
-        if (!step.len || view_is(step, ".") || view_is(step, ".."))
-            return false;
-    return true;
-}
-
 enum status delta_path_to_key(const struct store *store, const char *path, struct arena *arena,
                               const char **out, struct error *err)
 {
     struct buf room = BUF_INIT;
     bool is_outside;
     struct view key = decode(store, path, &room, &is_outside);
-    bool is_usable = !is_outside && is_plain(key);
+    /* A vacuum would take a file with a second spelling for an orphan. */
+    bool is_usable = !is_outside && path_is_plain(key);
     *out = arena_string(arena, key);
     buf_release(&room);
     if (is_usable)

@@ -113,7 +113,7 @@ enum status delta_history(struct lake *lake, json_t *commits, struct error *err)
     return status;
 }
 
-/* As many as the history has, at a fraction of its cost. */
+/* Counts the commits that `firn history` lists, without parsing their actions on files. */
 static enum status count_commits(const struct delta *table, int64_t *count, struct error *err)
 {
     struct store *store = table->lake.store;

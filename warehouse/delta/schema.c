@@ -1,5 +1,6 @@
 #include "warehouse/delta/schema.h"
 
+#include "base/hash.h"
 #include "base/uuid.h"
 
 #include <strings.h>
@@ -276,7 +277,7 @@ enum status delta_schema_check_rules(const json_t *schema, const json_t *generat
 const struct field *delta_stored_child(const struct field *parent, const char *name)
 {
     for (size_t i = 0; i < parent->child_count; i++)
-        if (!strcmp(delta_stored_name(parent->children[i]), name))
+        if (!strcmp(field_stored_name(parent->children[i]), name))
             return parent->children[i];
     return NULL;
 }
@@ -288,11 +289,17 @@ bool delta_schema_holds(const struct field *now, const struct field *then)
         return false;
     for (size_t i = 0; i < then->child_count; i++) {
         const struct field *child = then->children[i];
-        const char *name = delta_stored_name(child);
+        const char *name = field_stored_name(child);
         /* It has mostly kept its place, which saves searching a wide table. */
-        bool stayed = i < now->child_count && !strcmp(delta_stored_name(now->children[i]), name);
+        bool stayed = i < now->child_count && !strcmp(field_stored_name(now->children[i]), name);
         if (!delta_schema_holds(stayed ? now->children[i] : delta_stored_child(now, name), child))
             return false;
     }
     return true;
+}
+
+int64_t delta_column_hash(const struct field *column)
+{
+    const char *name = field_stored_name(column);
+    return (int64_t)(XXH3_64bits(name, strlen(name)) % (UINT64_C(1) << 40));
 }

@@ -23,12 +23,8 @@ MUST_CHECK enum status delta_schema_check_rules(const json_t *schema, const json
 /* Whether every field that files of the struct `then` have can be read as one of `now`. */
 bool delta_schema_holds(const struct field *now, const struct field *then);
 
-/* Its name in files, statistics and partition values. */
-static inline const char *delta_stored_name(const struct field *field)
-{
-    return field->stored_name ? field->stored_name : field->name;
-}
-
 /* NULL if no child has this stored name. */
 const struct field *delta_stored_child(const struct field *parent, const char *name);
+/* The low 40 bits of the XXH3 of the column's stored name. Tables store it. */
+int64_t delta_column_hash(const struct field *column);
 #endif

@@ -138,7 +138,7 @@ static const struct column_metrics *find_metrics(struct collector *collector,
 
 static void add_name(struct buf *section, const struct field *field)
 {
-    buf_add_json_string(section, view_of(delta_stored_name(field)));
+    buf_add_json_string(section, view_of(field_stored_name(field)));
     buf_add_char(section, ':');
 }
 
@@ -198,7 +198,7 @@ static void collect(struct collector *collector, const struct field *parent,
         const struct field *child = parent->children[i];
         if (child->is_unstored)
             continue;
-        const char *name = delta_stored_name(child);
+        const char *name = field_stored_name(child);
         buf_printf(&collector->path, "%s%s", path_len ? "." : "", child->name);
         if (child->type == TYPE_STRUCT) {
             size_t starts[SECTIONS];
@@ -316,9 +316,9 @@ struct value_range delta_statistics_range(struct arena *arena, const struct node
     const struct field *field = columns;
     for (struct view rest = view_of(path), step; view_split(&rest, '.', &step);) {
         field = field ? field_at(field, step) : NULL;
-        lower = field ? node_get(lower, delta_stored_name(field)) : NULL;
-        upper = field ? node_get(upper, delta_stored_name(field)) : NULL;
-        nulls = field ? node_get(nulls, delta_stored_name(field)) : NULL;
+        lower = field ? node_get(lower, field_stored_name(field)) : NULL;
+        upper = field ? node_get(upper, field_stored_name(field)) : NULL;
+        nulls = field ? node_get(nulls, field_stored_name(field)) : NULL;
     }
     return (struct value_range){bound_of(arena, field, lower, false),
                                 bound_of(arena, field, upper, true), count_of(nulls)};

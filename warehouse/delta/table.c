@@ -196,8 +196,9 @@ static void stamp_commit(const struct delta *table, const json_t *actions)
         json_object_set(info, "inCommitTimestamp", json_object_get(info, "timestamp"));
 }
 
-/* A writer that was held up for long can win a name that a clean-up has freed. That frees the
- * version before it first, and stops only at a checkpoint. */
+/* A writer that was held up for long can win a name that a clean-up has freed. A clean-up
+ * deletes oldest first and stops at a checkpoint. So the commit counts if the version before it is
+ * still there, or if a checkpoint has taken that version's place. */
 static enum status confirm(struct store *store, int64_t version, struct error *err)
 {
     struct delta_key base = delta_log_key(version - 1, DELTA_COMMIT);

@@ -8,6 +8,9 @@
 
 /* A tag of an add: the stored names of the recovery columns that have values, each with a comma. */
 #define TAG_RECOVERY_COLUMNS "firn.recoveryColumns"
+/* Another: "HASH:ROWS," for each schema's column that has values. HASH is delta_column_hash in
+ * hexadecimal, because hundreds of whole names would be most of the log. */
+#define TAG_SCHEMA_ROWS "firn.schemaRows"
 
 /* What a commit remembers between its attempts. It is one file, so it leaves nothing to delete. */
 struct delta_pending {

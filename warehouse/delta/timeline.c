@@ -212,7 +212,7 @@ static void flip_files(struct store *store, const json_t *actions, json_t *diffe
 }
 
 /* Moves `*version` from a RESTORE back to the latest version with the same files, or to
- * VERSION_NONE. The commit's own words will not do: they may be a time, in an unknown zone. */
+ * VERSION_NONE. The RESTORE's parameters will not do: they may give a time, in an unknown zone. */
 static enum status find_restored(struct store *store, int64_t *version, struct error *err)
 {
     json_t *differing = json_object(), *actions;

@@ -2,10 +2,10 @@
 #ifndef WAREHOUSE_DELTA_TIMELINE_H
 #define WAREHOUSE_DELTA_TIMELINE_H
 #include "warehouse/delta/snapshot.h"
+#include "warehouse/lake/marks.h"
 
-/* A mark is a txn with this before its name. One that was removed has a negative version. */
-#define MARK_PREFIX "firn."
-/* A txn that is no mark: a vacuum has given up the versions before this one. */
+/* A mark is a txn with MARK_PREFIX before its name, and a negative version once it is removed. This
+ * txn is no mark: its version is the oldest that a vacuum has kept. */
 #define APP_OLDEST_KEPT "firn-oldest-kept-version"
 
 /* Firn's commits have an object "firn" in their commitInfo, with
@@ -34,7 +34,7 @@ MUST_CHECK enum status delta_commits_follow(struct store *store, int64_t first, 
 /* Counts the commits from `first` to `last` that the history lists. */
 MUST_CHECK enum status delta_commits_count(struct store *store, int64_t first, int64_t last,
                                            int64_t *out, struct error *err);
-/* As its writer gave it, or 0. */
+/* The time that the commit's writer recorded, or 0. */
 int64_t delta_commit_time(const json_t *actions);
 /* Whether another engine brought an earlier version's files back with it. */
 bool delta_commit_is_foreign_restore(const json_t *actions);
@@ -54,8 +54,8 @@ MUST_CHECK enum status delta_snapshot_as_of(struct store *store, const struct sn
 
 /* Each gives a new object. */
 json_t *delta_stored_marks(const struct snapshot *snapshot);
-/* They differ after another engine's RESTORE, which leaves txns alone. They are empty if the
- * restored version is no longer in the log. */
+/* The marks that go with the rows. They differ from the stored ones after another engine's RESTORE,
+ * which leaves txns alone. They are empty if the restored version is no longer in the log. */
 MUST_CHECK enum status delta_row_marks(struct store *store, const struct snapshot *snapshot,
                                        json_t **out, struct error *err);
 #endif

@@ -8,9 +8,4 @@ MUST_CHECK bool delta_value_parse(struct arena *arena, const struct field *leaf,
                                   struct cell *out);
 /* As a partition value: a null cell adds nothing. */
 void buf_add_delta_value(struct buf *out, const struct field *leaf, const struct cell *cell);
-
-static inline bool type_is_timestamp(enum type type)
-{
-    return type == TYPE_TIMESTAMP || type == TYPE_LOCAL_TIMESTAMP;
-}
 #endif

@@ -1,6 +1,7 @@
 #include "warehouse/erasure/sieve.h"
 
 #include "schemas/types/names.h"
+#include "warehouse/columns.h"
 #include "warehouse/condition/condition.h"
 
 #include <inttypes.h>
@@ -37,8 +38,7 @@ void person_fields_find(struct arena *arena, const struct field *columns, const 
 static const struct field *time_column(const struct field *columns, const char *name)
 {
     const struct field *field = field_child(columns, name);
-    return field && (field->type == TYPE_TIMESTAMP || field->type == TYPE_LOCAL_TIMESTAMP) ? field
-                                                                                           : NULL;
+    return field && type_is_timestamp(field->type) ? field : NULL;
 }
 
 static void find_fields(struct sieve *sieve, const struct field *columns)
@@ -63,9 +63,7 @@ const struct field *sieve_columns(struct sieve *sieve, struct arena *arena,
                                   const struct field *columns)
 {
     find_fields(sieve, columns);
-    struct field *none = field_clone(arena, columns);
-    none->child_count = 0;
-    const struct field *part = none;
+    const struct field *part = without_children(arena, columns);
     if (sieve->collector_tstamp)
         part = field_with_child(arena, part, sieve->collector_tstamp);
     if (sieve->load_tstamp)

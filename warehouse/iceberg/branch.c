@@ -121,6 +121,12 @@ struct map snapshot_ancestry(const json_t *metadata, const json_t *snapshot)
     return ancestry;
 }
 
+json_t *snapshot_named_in(const struct map *by_id, const json_t *object, const char *key)
+{
+    int64_t id = member_number(object, key, SNAPSHOT_NONE);
+    return map_get(by_id, VIEW_OF_OBJECT(id));
+}
+
 /* A new reference to the snapshot's "branch.start", or NULL. */
 static json_t *read_start(const json_t *snapshot)
 {
@@ -175,11 +181,6 @@ enum status fork_find(const json_t *metadata, const json_t *head, struct fork *o
     return STATUS_SETUP;
 }
 
-static json_t *edit_ref(json_t *next, const char *name)
-{
-    return metadata_edit_object(metadata_edit_object(next, "refs"), name);
-}
-
 enum status branch_prepare(const struct iceberg *table, json_t *next, json_t *summary,
                            struct error *err)
 {
@@ -192,21 +193,12 @@ enum status branch_prepare(const struct iceberg *table, json_t *next, json_t *su
         json_object_set_new(summary, SUMMARY_START, json_string(start));
         free(start);
     }
-    json_t *ref = edit_ref(next, table->branch);
+    json_t *ref = metadata_edit_object(metadata_edit_object(next, "refs"), table->branch);
     int64_t needed = fork.depth + 2; /* With the new snapshot and the base. */
     json_object_set_new(ref, MIN_SNAPSHOTS,
                         json_integer(MAX(needed, member_number(ref, MIN_SNAPSHOTS, 0))));
     json_decref(fork.marks);
     return status;
-}
-
-void branch_add_snapshot(json_t *next, const char *name, json_t *snapshot)
-{
-    json_t *ref = edit_ref(next, name);
-    json_object_set(ref, "snapshot-id", json_object_get(snapshot, "snapshot-id"));
-    json_object_set_new(ref, "type", json_string("branch"));
-    json_object_set(next, "last-sequence-number", json_object_get(snapshot, "sequence-number"));
-    json_array_append_new(metadata_edit_array(next, "snapshots"), fold(snapshot));
 }
 
 /* Copies the entries of the files that the base lacks, as new ones. */

@@ -31,6 +31,8 @@ bool snapshot_is_of_branch(const json_t *snapshot);
 int64_t snapshot_published_head(const json_t *snapshot);
 /* `snapshot`, which may be NULL, and those of its ancestors that have not expired, by id. */
 struct map snapshot_ancestry(const json_t *metadata, const json_t *snapshot);
+/* Looks up in `by_id` the snapshot id that `object` has under `key`. NULL if there is none. */
+json_t *snapshot_named_in(const struct map *by_id, const json_t *object, const char *key);
 
 /* Where a branch left main. */
 struct fork {
@@ -48,8 +50,6 @@ MUST_CHECK enum status fork_find(const json_t *metadata, const json_t *head, str
  * retention in `next`. */
 MUST_CHECK enum status branch_prepare(const struct iceberg *table, json_t *next, json_t *summary,
                                       struct error *err);
-/* Makes `snapshot` the head of the branch. */
-void branch_add_snapshot(json_t *next, const char *name, json_t *snapshot);
 
 /* For a commit that publishes a branch: writes the manifests of the files that the branch has
  * added, which serve every attempt. */

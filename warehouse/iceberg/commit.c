@@ -128,10 +128,7 @@ static enum status add_snapshot(struct iceberg *table, const struct proposal *pr
         "manifest-list", path_from_key(next, key),
         "schema-id", json_object_get(next, "current-schema-id")));
     /* clang-format on */
-    if (table->branch)
-        branch_add_snapshot(next, table->branch, snapshot);
-    else
-        metadata_add_snapshot(next, snapshot);
+    metadata_add_snapshot(next, table->branch, snapshot);
     inherit_sequence(manifests, sequence);
     table_remember_manifests(table, snapshot, manifests);
     enum status status = manifest_list_write(table->lake.store, key, snapshot, manifests, err);

@@ -9,7 +9,7 @@ struct view deletes_only_target(const struct manifest_entry *entry)
 {
     if (entry->content != CONTENT_POSITIONS)
         return VIEW_NONE;
-    struct view stated = records_view(json_object_get(entry->file, "referenced_data_file"));
+    struct view stated = json_view(json_object_get(entry->file, "referenced_data_file"));
     return stated.data ? stated : metrics_only_value(entry->file, position_columns.children[0]->id);
 }
 

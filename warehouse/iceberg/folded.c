@@ -17,8 +17,7 @@ static struct {
 
 struct view folded_text(const json_t *item)
 {
-    const json_t *text = json_object_get(item, TEXT_KEY);
-    return (struct view){json_string_value(text), json_string_length(text)};
+    return json_view(json_object_get(item, TEXT_KEY));
 }
 
 bool folded_mentions(const json_t *item, struct view bytes)

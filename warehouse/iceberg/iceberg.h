@@ -4,7 +4,7 @@
 #include "storage/store.h"
 #include "warehouse/warehouse.h"
 
-/* Takes over `store`, even when it fails. It is NULL for a table in a REST catalog. */
+/* Takes over `store`, even when it fails. It is NULL for a table in a catalog. */
 MUST_CHECK enum status iceberg_open(struct store *store, const struct table_options *options,
                                     struct warehouse **out, struct error *err);
 #endif

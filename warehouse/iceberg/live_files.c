@@ -19,6 +19,7 @@ struct listing {
     const struct field **leaves; /* Whose ranges are wanted; NULL for one that the table lacks. */
     size_t leaf_count;
     const struct field *recovery_columns;
+    struct map places;    /* Of the schemas' columns, if their rows are wanted. */
     struct map snapshots; /* By id. */
     struct map compared;  /* The columns of equality deletes, by the text of their ids. */
     const char *manifest_path;
@@ -175,6 +176,10 @@ static void add_data_file(struct listing *listing, const struct manifest_entry *
         .entry = arena_copy(arena, &origin, sizeof origin),
     };
     add_constants(listing->out, entry, &file);
+    listing->scratch.len = 0;
+    if (listing->places.count &&
+        metrics_schema_rows(entry->file, &listing->places, &listing->scratch))
+        file.schema_rows = arena_view(arena, buf_view(&listing->scratch));
     vec_push(listing->out, file);
 }
 
@@ -260,6 +265,9 @@ static enum status list_files(struct listing *listing, const struct file_query *
         return status;
 
     listing->recovery_columns = recovery_columns_in(&listing->out->arena, listing->out->columns);
+    if (query->wants_schema_rows)
+        listing->places =
+            schema_column_places(&listing->out->arena, listing->out->columns, metrics_rows_id);
     listing->leaf_count = query->column_count;
     listing->leaves = arena_new(&listing->out->arena, const struct field *, query->column_count);
     for (size_t i = 0; i < query->column_count; i++) {
@@ -270,6 +278,7 @@ static enum status list_files(struct listing *listing, const struct file_query *
     status = table_all_entries(listing->table, snapshot, add_file, listing, err);
     map_release(&listing->snapshots, NULL);
     map_release(&listing->compared, NULL);
+    map_release(&listing->places, NULL);
     buf_release(&listing->scratch);
     return status;
 }

@@ -29,7 +29,7 @@ void table_remember_manifests(struct iceberg *table, const json_t *snapshot, jso
     table->known_list = json_pack("{s:O}", member_text(snapshot, "manifest-list"), manifests);
 }
 
-/* `snapshot` is whole. */
+/* `snapshot` is unfolded. */
 static enum status read_list(struct iceberg *table, const json_t *snapshot, json_t **out,
                              struct error *err)
 {

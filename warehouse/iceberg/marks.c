@@ -101,12 +101,11 @@ json_t *marks_in_summary(const json_t *summary)
     return marks;
 }
 
-/* A new reference to the snapshot's summary if it has a copy of the marks; or else NULL. Firn's
- * earliest snapshots have a copy only if they moved an offset. */
+/* A new reference to the snapshot's summary if it has a copy of the marks; or else NULL. Some of
+ * Firn's snapshots in old tables have none, because they moved no offset. */
 static json_t *summary_with_copy(const json_t *snapshot)
 {
-    struct view text = folded_text(snapshot);
-    if (text.data && !memmem(text.data, text.len, MARK_PREFIX, strlen(MARK_PREFIX)))
+    if (folded_text(snapshot).data && !folded_mentions(snapshot, VIEW(MARK_PREFIX)))
         return NULL;
     json_t *summary = snapshot_summary(snapshot), *value;
     const char *key;
@@ -147,9 +146,8 @@ static json_t *inherited_copy(const json_t *metadata, const json_t *snapshot, in
     struct map by_id = summary ? MAP_INIT : metadata_snapshots_by_id(metadata);
     /* Counted, so that damaged parent ids cannot make it go round for ever. */
     for (size_t left = by_id.count; snapshot && !summary && left; left--) {
-        int64_t parent = member_number(snapshot, "parent-snapshot-id", SNAPSHOT_NONE);
         *oldest = snapshot_sequence(snapshot);
-        snapshot = map_get(&by_id, VIEW_OF_OBJECT(parent));
+        snapshot = snapshot_named_in(&by_id, snapshot, "parent-snapshot-id");
         summary = summary_with_copy(snapshot);
     }
     map_release(&by_id, NULL);
@@ -161,7 +159,7 @@ json_t *marks_of_snapshot(const json_t *metadata, const json_t *snapshot, bool *
     int64_t oldest = 0;
     json_t *summary = inherited_copy(metadata, snapshot, &oldest), *marks;
     *is_known = true;
-    if (summary || oldest <= 1) { /* With those numbers, no ancestor has expired. */
+    if (summary || oldest <= 1) { /* Back to sequence 1, no ancestor has expired. */
         marks = marks_in_summary(summary);
     } else {
         /* The properties are those of the newest copy: an expired ancestor, or a later snapshot. */

@@ -128,8 +128,7 @@ enum status metadata_snapshot_as_of(const json_t *metadata, const char *as_of, c
     if (is_time)
         id = snapshot_id_at(metadata, time);
     else if (!parse_int64(view_of(as_of), &id))
-        return fail(err, STATUS_USAGE,
-                    "--as-of is '%s', but must be a commit's id or a time like 2026-01-01T05:00",
+        return fail(err, STATUS_USAGE, "'%s' must be a commit's id or a time like 2026-01-01T05:00",
                     as_of);
     *out = metadata_snapshot(metadata, id);
     if (*out)
@@ -249,7 +248,7 @@ void metadata_add_schema(json_t *next, json_t *fields, int64_t last_column_id)
     json_array_append_new(schemas, schema);
     set_number(next, "current-schema-id", id);
     set_number(next, "last-column-id", last_column_id);
-    /* Or a table that gains columns one by one would grow by their square. */
+    /* Otherwise N columns that are added one by one would leave N schemas of up to N columns. */
     metadata_prune_schemas(next);
 }
 
@@ -326,20 +325,21 @@ void metadata_set_sort_order(json_t *next, json_t *fields)
     set_number(next, "default-sort-order-id", find_or_add(orders, "order-id", id, fields));
 }
 
-void metadata_add_snapshot(json_t *next, json_t *snapshot)
+void metadata_add_snapshot(json_t *next, const char *branch, json_t *snapshot)
 {
     json_t *id = json_object_get(snapshot, "snapshot-id");
-    json_object_set(next, "current-snapshot-id", id);
+    json_t *ref =
+        metadata_edit_object(metadata_edit_object(next, "refs"), branch ? branch : "main");
+    json_object_set(ref, "snapshot-id", id);
+    json_object_set_new(ref, "type", json_string("branch"));
     json_object_set(next, "last-sequence-number", json_object_get(snapshot, "sequence-number"));
-
-    json_t *branch = metadata_edit_object(metadata_edit_object(next, "refs"), "main");
-    json_object_set(branch, "snapshot-id", id);
-    json_object_set_new(branch, "type", json_string("branch"));
-
+    json_array_append_new(metadata_edit_array(next, "snapshots"), fold(snapshot));
+    if (branch)
+        return;
+    json_object_set(next, "current-snapshot-id", id);
     json_t *entry = json_pack("{s:O, s:O}", "timestamp-ms",
                               json_object_get(snapshot, "timestamp-ms"), "snapshot-id", id);
     json_array_append_new(metadata_edit_array(next, "snapshot-log"), fold(entry));
-    json_array_append_new(metadata_edit_array(next, "snapshots"), fold(snapshot));
     json_decref(entry);
 }
 

@@ -72,6 +72,6 @@ void metadata_set_partition_spec(json_t *next, json_t *fields);
 void metadata_set_sort_order(json_t *next, json_t *fields);
 /* Adds `base` to the log of earlier versions. Takes over `path`, which is that of its file. */
 void metadata_log_base(json_t *next, const json_t *base, json_t *path);
-/* Makes `snapshot` the head of the main branch. */
-void metadata_add_snapshot(json_t *next, json_t *snapshot);
+/* Makes `snapshot` the head of `branch`, which is NULL for main. */
+void metadata_add_snapshot(json_t *next, const char *branch, json_t *snapshot);
 #endif

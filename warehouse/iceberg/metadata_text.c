@@ -33,7 +33,7 @@ enum status metadata_text_parse(struct view stored, json_t **out, struct error *
     enum status status = is_gzipped ? expand(stored, &plain, err) : STATUS_OK;
     struct view text = is_gzipped ? buf_view(&plain) : stored;
     json_error_t problem;
-    /* Where it is malformed, jansson has the words for it. */
+    /* Only jansson says where and why a text is malformed. */
     if (status == STATUS_OK && !(*out = folded_parse(text)) &&
         !(*out = json_loadb(text.data, text.len, 0, &problem)))
         status = fail(err, STATUS_FATAL, "line %d, column %d: %s", problem.line, problem.column,

@@ -5,6 +5,7 @@
 #include "base/json_members.h"
 #include "formats/avro/binary.h"
 #include "formats/avro/records.h"
+#include "schemas/types/layout.h"
 #include "warehouse/iceberg/value.h"
 #include "warehouse/lake/recovery_columns.h"
 
@@ -17,10 +18,17 @@ static const char *const names[] = {
     [NANS] = "nan_value_counts", [LOWER] = "lower_bounds",  [UPPER] = "upper_bounds",
 };
 
-/* Iceberg has no place for a writer's own notes on a file. So each recovery column with a value in
- * the file has a size, and this id has the size 0 to say that the others are null. It is the
- * highest id that a table may give. Readers ignore it, as they do the ids of dropped columns. */
-enum { RECOVERY_SIZES_ARE_COMPLETE = INT32_MAX - 200 };
+/* Iceberg has no place for a writer's own notes on a file, but readers ignore the ids that no
+ * column has, as they do those of dropped columns. So each recovery column with a value in the file
+ * has a size, and each schema's column has its rows with a value as the value count of
+ * metrics_rows_id. In either map, this id has a 0 to say that the other columns are null. It is the
+ * highest id that a table may give. */
+enum { LIST_IS_COMPLETE = INT32_MAX - 200 };
+
+int64_t metrics_rows_id(const struct field *column)
+{
+    return (int64_t)LIST_IS_COMPLETE - column->id;
+}
 
 struct id_map {
     struct buf pairs;
@@ -65,14 +73,18 @@ static int64_t stored_bytes(const struct field *field, const struct column_metri
     return bytes;
 }
 
-static void add_recovery_sizes(struct id_map *sizes, const struct data_file *file,
+static void add_schema_columns(struct id_map *maps, const struct data_file *file,
                                const struct column_metrics *all)
 {
-    for (size_t i = 0; i < file->recovery_columns->child_count; i++) {
-        const struct field *column = file->recovery_columns->children[i];
-        buf_add_zigzag(add_key(sizes, column->id), stored_bytes(column, all, file->metric_count));
+    VEC_EACH (schema, &file->schemas) {
+        const struct field *column = schema->column;
+        if (is_recovery_column(column->name))
+            buf_add_zigzag(add_key(&maps[SIZES], column->id),
+                           stored_bytes(column, all, file->metric_count));
+        buf_add_zigzag(add_key(&maps[VALUES], (int32_t)metrics_rows_id(column)), schema->rows);
     }
-    buf_add_zigzag(add_key(sizes, RECOVERY_SIZES_ARE_COMPLETE), 0);
+    buf_add_zigzag(add_key(&maps[SIZES], LIST_IS_COMPLETE), 0);
+    buf_add_zigzag(add_key(&maps[VALUES], LIST_IS_COMPLETE), 0);
 }
 
 void metrics_store(const struct metrics_modes *modes, const struct data_file *from, json_t *file)
@@ -88,8 +100,8 @@ void metrics_store(const struct metrics_modes *modes, const struct data_file *fr
         if (mode)
             add_column(maps, metrics, mode->bound_length, &scratch);
     }
-    if (all && from->recovery_columns && !from->masked)
-        add_recovery_sizes(&maps[SIZES], from, all);
+    if (all && !from->masked)
+        add_schema_columns(maps, from, all);
     for (size_t i = 0; i < STATISTICS; i++) {
         scratch.len = 0;
         if (maps[i].count)
@@ -106,7 +118,7 @@ void metrics_store(const struct metrics_modes *modes, const struct data_file *fr
 /* The map from the value of this id on; empty if it has none. */
 static struct view find(const json_t *file, enum statistic statistic, int32_t id)
 {
-    struct view rest = records_view(json_object_get(file, names[statistic])), bytes;
+    struct view rest = json_view(json_object_get(file, names[statistic])), bytes;
     for (uint64_t count; take_run(&rest, &count) && count;) {
         for (int64_t key, number; count-- && take_long(&rest, &key);) {
             if (key == id)
@@ -145,8 +157,25 @@ const struct field *metrics_recovery_columns(struct arena *arena, const json_t *
                                              const struct field *recovery_columns)
 {
     bool is_listed =
-        recovery_columns->child_count && find_count(file, SIZES, RECOVERY_SIZES_ARE_COMPLETE) == 0;
+        recovery_columns->child_count && find_count(file, SIZES, LIST_IS_COMPLETE) == 0;
     return is_listed ? columns_where(arena, recovery_columns, has_size, file) : NULL;
+}
+
+bool metrics_schema_rows(const json_t *file, const struct map *places, struct buf *out)
+{
+    struct view rest = json_view(json_object_get(file, names[VALUES]));
+    bool is_complete = false;
+    for (uint64_t count; take_run(&rest, &count) && count;) {
+        for (int64_t id, rows; count-- && take_long(&rest, &id) && take_long(&rest, &rows);) {
+            const int64_t *place = map_get(places, VIEW_OF_OBJECT(id));
+            is_complete |= id == LIST_IS_COMPLETE;
+            if (place) {
+                buf_add_zigzag(out, *place);
+                buf_add_zigzag(out, rows);
+            }
+        }
+    }
+    return is_complete;
 }
 
 /* The first date or timestamp of a period, which is counted from 1970. */

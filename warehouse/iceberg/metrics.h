@@ -33,6 +33,11 @@ struct value_range metrics_range(struct arena *arena, const struct manifest_entr
 /* Those of the table's `recovery_columns` in which the file has values; NULL if unknown. */
 const struct field *metrics_recovery_columns(struct arena *arena, const json_t *file,
                                              const struct field *recovery_columns);
+/* The id under which an entry has the number of rows with a value in a schema's column. */
+int64_t metrics_rows_id(const struct field *column);
+/* Appends a live file's `schema_rows`. `places` is from schema_column_places, by those ids. False
+ * if the file has no such record. */
+bool metrics_schema_rows(const json_t *file, const struct map *places, struct buf *out);
 /* The one value, as a bound, that the file has in this column; else VIEW_NONE. */
 struct view metrics_only_value(const json_t *file, int32_t id);
 #endif

@@ -44,7 +44,7 @@ static bool is_source(const json_t *layout, const struct field *leaf)
 static struct metrics_mode mode_of(struct choice *choice, const struct field *leaf)
 {
     /* Replays and maintenance find their files by time. */
-    if (leaf->type == TYPE_TIMESTAMP || leaf->type == TYPE_LOCAL_TIMESTAMP)
+    if (type_is_timestamp(leaf->type))
         return usual;
     struct metrics_mode mode;
     const char *key = buf_string(&choice->key);

@@ -1,6 +1,5 @@
 /* Finding or creating a table, and giving it the layout that the user asks for. */
 #include "base/log.h"
-#include "base/version.h"
 #include "warehouse/columns.h"
 #include "warehouse/iceberg/layout.h"
 #include "warehouse/iceberg/owner.h"
@@ -21,21 +20,13 @@ static enum status add_properties(const struct table_options *options, json_t *o
         json_object_set_new(out, defaults[i].key, json_string(defaults[i].value));
     if (options->streaming && options->expiry.by_age != EXPIRE_NEVER)
         json_object_set_new(out, PROPERTY_EXPIRES, json_string("true"));
-    for (size_t i = 0; i < options->properties.count; i++) {
-        const char *key = options->properties.items[i].key,
-                   *value = options->properties.items[i].value;
-        /* Engines take the version as a property, but never store it as one. */
-        if (!strcmp(key, "format-version")) {
-            if (strcmp(value, "2") != 0)
-                return fail(err, STATUS_USAGE, "'format-version' %s is not supported", value);
-        } else if (json_object_set_new(out, key, json_string(value))) {
-            return fail(err, STATUS_USAGE, "the table property '%s' is not UTF-8", key);
-        }
-    }
-    json_object_set_new(out, PROPERTY_CREATED_BY, json_string("firn " FIRN_VERSION));
-    if (options->mapping != MAPPING_SNOWPLOW)
-        json_object_set_new(out, PROPERTY_MAPPING, json_string(mapping_name(options->mapping)));
-    return STATUS_OK;
+    enum status status = lake_new_properties(options, out, err);
+    /* Engines take the version as a property, but never store it as one. */
+    const char *version = json_string_value(json_object_get(out, "format-version"));
+    if (status == STATUS_OK && version && strcmp(version, "2") != 0)
+        status = fail(err, STATUS_USAGE, "'format-version' %s is not supported", version);
+    json_object_del(out, "format-version");
+    return status;
 }
 
 /* Gives `next` the partition spec and the sort order of these options, unless they are NULL. */

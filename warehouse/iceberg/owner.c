@@ -5,6 +5,7 @@
 #include "warehouse/iceberg/metadata_text.h"
 #include "warehouse/iceberg/paths.h"
 #include "warehouse/lake/neighbours.h"
+#include "warehouse/lake/stored_file.h"
 
 enum owner { OWNER_NONE, OWNER_THIS, OWNER_OTHER };
 
@@ -42,16 +43,11 @@ static enum status find_owner(const struct iceberg *table, struct store *store,
     *out = starts_with_uuid(store, file, uuid) ? OWNER_THIS : OWNER_NONE;
     if (*out == OWNER_THIS)
         return STATUS_OK;
-    struct retry retry = {.policy = table->lake.retry};
     struct buf stored = BUF_INIT;
     struct error ignored;
     json_t *metadata = NULL;
-    enum status status;
     bool found;
-    do {
-        stored.len = 0;
-        status = store->ops->read(store, file->key, &stored, &found, err);
-    } while (retry_again(&retry, status, err));
+    enum status status = read_patiently(store, table->lake.retry, file->key, &stored, &found, err);
     if (status == STATUS_OK && found &&
         metadata_text_parse(buf_view(&stored), &metadata, &ignored) == STATUS_OK)
         *out = *uuid && !strcmp(member_text(metadata, "table-uuid"), uuid) ? OWNER_THIS
@@ -183,7 +179,7 @@ static enum status move(struct iceberg *table, const struct census *census, stru
     log_warning("'%s' holds another table, perhaps one that was renamed or dropped, so table '%s' "
                 "gets the folder '%s'",
                 lake->store->uri, lake->warehouse.name, member_text(table->metadata, "location"));
-    /* They would keep the other table from being vacuumed. */
+    /* This table's old metadata files would keep the other table from being vacuumed. */
     VEC_EACH (key, &census->own)
         remove_unused(lake->store, *key);
     lake->store->ops->close(lake->store);

@@ -1,6 +1,7 @@
 #include "warehouse/iceberg/paths.h"
 
 #include "base/json_members.h"
+#include "base/uri.h"
 
 struct view without_end_slashes(const char *uri)
 {
@@ -22,15 +23,6 @@ json_t *path_beside(const json_t *metadata, const char *suffix)
     return xcheck(json_sprintf("%.*s-%s", VIEW_ARG(location), suffix));
 }
 
-/* A step like ".." could leave the table, and would hide from a vacuum that the file is in use. */
-static bool is_plain(struct view key)
-{
-    for (struct view step; view_split(&key, '/', &step);)
-        if (!step.len || view_is(step, ".") || view_is(step, ".."))
-            return false;
-    return true;
-}
-
 enum status path_to_key(const struct store *store, const json_t *metadata, const char *path,
                         const char **key, struct error *err)
 {
@@ -39,7 +31,8 @@ enum status path_to_key(const struct store *store, const json_t *metadata, const
         const char *rest = uri_after_folder(path, roots[i]);
         if (rest && without_end_slashes(rest).len) {
             *key = rest + 1;
-            return is_plain(without_end_slashes(*key))
+            /* A step like ".." would also hide from a vacuum that the file is in use. */
+            return path_is_plain(without_end_slashes(*key))
                        ? STATUS_OK
                        : fail(err, STATUS_FATAL,
                               "the path '%s' has a segment that is empty, '.' or '..'", path);

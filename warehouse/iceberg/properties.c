@@ -83,20 +83,14 @@ static enum status read_folder(struct lake *lake, const json_t *metadata, const 
     if (path_to_key(lake->store, metadata, member_text(properties, property), &key, err) !=
         STATUS_OK)
         return refuse(properties, property, "only a folder within the table's own", err);
-    size_t len = strlen(key);
-    while (key[len - 1] == '/')
-        len--;
-    *folder = arena_string(&lake->arena, (struct view){key, len});
+    *folder = arena_string(&lake->arena, without_end_slashes(key));
     return STATUS_OK;
 }
 
 /* A bucket spreads its load by prefix. The 20 bits of "0101/1101/0010/10011010" are how Iceberg's
  * library does that; nothing reads them, so they need not be its hash of the name. */
-static const char *name_file(void *lake, const char *name, const struct cell *values,
-                             const enum type *types, struct arena *arena)
+static const char *name_file(void *lake, const char *name, struct arena *arena)
 {
-    (void)values;
-    (void)types;
     const struct iceberg *table = lake;
     char hashed[] = "0000/0000/0000/00000000/";
     uint64_t bits = random_bits();
@@ -170,9 +164,16 @@ enum status table_configure(struct iceberg *table, const json_t *metadata,
     lake->clustering = read_clustering(&lake->arena, metadata_sort_order(metadata), columns);
     lake->target.file_bytes =
         size_property(properties, "write.target-file-size-bytes", lake->target.file_bytes);
+    lake->target.has_files_per_writer =
+        !strcasecmp(member_text(properties, "write.distribution-mode"), "none");
     if (lake->access != TABLE_READ)
         return read_for_writing(table, metadata, columns, err);
     /* A reader needs the folders only to estimate a vacuum, for which the usual ones will do. */
     read_places(table, metadata, &(struct error){0});
+    /* A reader needs the spec only to choose the time that `firn status` counts days by. */
+    struct partition_spec spec;
+    if (layout_from_json(&lake->arena, metadata_partition_spec(metadata), columns, &spec,
+                         &(struct error){0}) == STATUS_OK)
+        lake->target.spec = spec;
     return STATUS_OK;
 }

@@ -72,12 +72,6 @@ struct chronicle {
     struct map predecessors; /* From an id to the entry before that snapshot's in main's log. */
 };
 
-static const json_t *named_in(const struct map *by_id, const json_t *object, const char *key)
-{
-    int64_t id = member_number(object, key, SNAPSHOT_NONE);
-    return map_get(by_id, VIEW_OF_OBJECT(id));
-}
-
 /* A new reference to the marks that the table had before one of Firn's commits, or NULL if they
  * have expired. A rollback's parent is the commit that it restores, so the log tells instead. */
 static json_t *marks_before(const struct chronicle *chronicle, const json_t *snapshot,
@@ -86,12 +80,12 @@ static json_t *marks_before(const struct chronicle *chronicle, const json_t *sna
     const json_t *naming = snapshot;
     const char *key = "parent-snapshot-id";
     if (is_rollback) {
-        naming = named_in(&chronicle->predecessors, snapshot, "snapshot-id");
+        naming = snapshot_named_in(&chronicle->predecessors, snapshot, "snapshot-id");
         key = "snapshot-id";
     } else if (member_number(snapshot, key, SNAPSHOT_NONE) == SNAPSHOT_NONE) {
         return json_object();
     }
-    const json_t *before = named_in(&chronicle->snapshots, naming, key);
+    const json_t *before = snapshot_named_in(&chronicle->snapshots, naming, key);
     bool is_known = false;
     json_t *marks =
         before ? marks_of_snapshot(chronicle->table->metadata, before, &is_known) : NULL;

@@ -2,18 +2,13 @@
 
 #include "base/clock.h"
 #include "base/saturate.h"
+#include "warehouse/iceberg/branch.h"
 
 const char *const statistics_lists[2] = {"statistics", "partition-statistics"};
 
-static json_t *named_in(const struct map *snapshots, const json_t *object, const char *key)
-{
-    int64_t id = member_number(object, key, SNAPSHOT_NONE);
-    return map_get(snapshots, VIEW_OF_OBJECT(id));
-}
-
 bool selection_keeps(const struct kept_snapshots *selection, const json_t *naming)
 {
-    return named_in(&selection->kept, naming, "snapshot-id") != NULL;
+    return snapshot_named_in(&selection->kept, naming, "snapshot-id") != NULL;
 }
 
 void selection_keep(struct kept_snapshots *selection, const json_t *naming)
@@ -33,7 +28,7 @@ static void keep_branch(struct kept_snapshots *selection, const json_t *snapshot
         selection_keep(selection, snapshot);
         if ((int64_t)count >= retention.count && metadata_time(snapshot) <= retention.since)
             return;
-        snapshot = named_in(&selection->snapshots, snapshot, "parent-snapshot-id");
+        snapshot = snapshot_named_in(&selection->snapshots, snapshot, "parent-snapshot-id");
     }
 }
 
@@ -47,7 +42,7 @@ static int64_t time_ago(int64_t millis, int64_t otherwise)
 static void keep_ref(struct kept_snapshots *selection, const char *name, json_t *ref,
                      struct retention retention)
 {
-    const json_t *head = named_in(&selection->snapshots, ref, "snapshot-id");
+    const json_t *head = snapshot_named_in(&selection->snapshots, ref, "snapshot-id");
     int64_t max_age = member_number(ref, "max-ref-age-ms",
                                     member_amount(metadata_properties(selection->metadata),
                                                   "history.expire.max-ref-age-ms", -1));

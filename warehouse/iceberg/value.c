@@ -1,5 +1,6 @@
 #include "warehouse/iceberg/value.h"
 
+#include "base/json_members.h"
 #include "base/number.h"
 #include "base/utf8.h"
 #include "base/uuid.h"
@@ -173,7 +174,7 @@ bool value_from_avro(struct arena *arena, const struct field *field, const json_
     if (json_is_null(avro))
         return true;
     if (type_has_bytes(field->type) || field->type == TYPE_DECIMAL)
-        *out = value_from_bound(arena, field, records_view(avro));
+        *out = value_from_bound(arena, field, json_view(avro));
     else if (type_is_real(field->type) && (json_is_real(avro) || json_is_string(avro)))
         *out = (struct cell){.real = records_real_value(avro)};
     else if (!type_is_real(field->type) && (json_is_integer(avro) || json_is_boolean(avro)))

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/number.h"
 #include "base/temp_file.h"
+#include "schemas/types/names.h"
 
 #include <stdatomic.h>
 #include <zstd.h>
@@ -15,6 +16,29 @@ struct metrics_spool {
     size_t offered_bytes;
     atomic_size_t holders;
 };
+
+void data_file_count_rows(struct data_file *file, const struct field *column, size_t rows)
+{
+    if (!rows || !column_name_parse(column->name, &(struct column_name){0}))
+        return;
+    int64_t *count = map_get(&file->counted_rows, view_of(column->name));
+    if (!count) {
+        count = arena_new(&file->arena, int64_t, 1);
+        map_put(&file->counted_rows, view_of(column->name), count);
+    }
+    *count += (int64_t)rows;
+}
+
+void data_file_set_columns(struct data_file *file, const struct field *columns)
+{
+    file->columns = columns;
+    for (size_t i = 0; i < columns->child_count; i++) {
+        const int64_t *count = map_get(&file->counted_rows, view_of(columns->children[i]->name));
+        if (count)
+            vec_push(&file->schemas, (struct schema_rows){columns->children[i], *count});
+    }
+    map_release(&file->counted_rows, NULL);
+}
 
 static size_t bytes_behind(enum type type, const struct cell *bound)
 {
@@ -102,6 +126,8 @@ void data_file_free(struct data_file *file)
 {
     metrics_spool_release(file->spool);
     free(file->packed_metrics);
+    map_release(&file->counted_rows, NULL);
+    vec_release(&file->schemas);
     arena_release(&file->arena);
     free(file);
 }

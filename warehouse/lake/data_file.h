@@ -1,18 +1,25 @@
 /* A Parquet file of a lake table, as the table's metadata must describe it. */
 #ifndef WAREHOUSE_LAKE_DATA_FILE_H
 #define WAREHOUSE_LAKE_DATA_FILE_H
-#include "base/alloc.h"
+#include "base/map.h"
 #include "model/metrics.h"
+
+/* The rows of a file in which the column of an event's or an entity's schema is not null. */
+struct schema_rows {
+    const struct field *column;
+    int64_t rows;
+};
 
 struct data_file {
     struct arena arena; /* Holds all that the members point to, but for fields and metrics. */
     const char *key;    /* In the table's store. */
     int64_t row_count;
     int64_t size_bytes;
-    int64_t started_at;                   /* When its first byte was written. */
-    const struct cell *partition_values;  /* One for each field of the writer's spec. */
-    const struct field *columns;          /* The table's root struct, with the metrics' fields. */
-    const struct field *recovery_columns; /* Those of `columns` in which it has values. */
+    int64_t started_at;                  /* When its first byte was written. */
+    const struct cell *partition_values; /* One for each field of the writer's spec. */
+    const struct field *columns;         /* The table's root struct, with the metrics' fields. */
+    VEC(struct schema_rows) schemas;     /* Those of `columns` that have any. */
+    struct map counted_rows;             /* The same numbers by name, until the columns are set. */
     /* A load may stage thousands of files with thousands of leaves each, so their metrics are
      * compressed, and lie either in memory or in a spool. */
     void *packed_metrics;
@@ -28,6 +35,10 @@ struct data_file {
     int64_t masked_row_count;
 };
 
+/* Adds `rows` in which a column of the root is not null. */
+void data_file_count_rows(struct data_file *file, const struct field *column, size_t rows);
+/* After the last count: sets `columns` and `schemas`. */
+void data_file_set_columns(struct data_file *file, const struct field *columns);
 /* Copies the statistics of the file's stored leaves. */
 void data_file_set_metrics(struct data_file *file, const struct column_metrics *metrics,
                            size_t count);

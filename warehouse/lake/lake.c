@@ -6,12 +6,13 @@
 #include "base/stop.h"
 #include "base/thread.h"
 #include "base/uuid.h"
+#include "base/version.h"
 #include "warehouse/lake/change/deletion.h"
 #include "warehouse/lake/erasures.h"
 #include "warehouse/lake/maintenance/maintenance.h"
 #include "warehouse/lake/marks.h"
 #include "warehouse/lake/methods.h"
-#include "warehouse/lake/repair/drop.h"
+#include "warehouse/lake/recovery_columns.h"
 #include "warehouse/lake/repair/repair.h"
 #include "warehouse/lake/replay/replay.h"
 #include "warehouse/lake/scan.h"
@@ -190,6 +191,7 @@ void lake_init(struct lake *lake, const struct lake_format *format, struct store
         .checkpoint = read_checkpoint,
         .fingerprint = read_fingerprint,
         .begin = begin,
+        .activity = lake_activity,
         .describe = lake_describe,
         .history = lake_history,
         .scan = scan,
@@ -212,6 +214,19 @@ void lake_init(struct lake *lake, const struct lake_format *format, struct store
     };
     lake->warehouse.name = arena_string(&lake->arena, view_of(options->where));
     pthread_mutex_init(&lake->lock, NULL);
+}
+
+enum status lake_new_properties(const struct table_options *options, json_t *out, struct error *err)
+{
+    for (size_t i = 0; i < options->properties.count; i++) {
+        const struct pair *given = &options->properties.items[i];
+        if (json_object_set_new(out, given->key, json_string(given->value)))
+            return fail(err, STATUS_USAGE, "the table property '%s' is not UTF-8", given->key);
+    }
+    json_object_set_new(out, PROPERTY_CREATED_BY, json_string("firn " FIRN_VERSION));
+    if (options->mapping != MAPPING_SNOWPLOW)
+        json_object_set_new(out, PROPERTY_MAPPING, json_string(mapping_name(options->mapping)));
+    return STATUS_OK;
 }
 
 enum status lake_opened(struct lake *lake, enum status status, struct warehouse **out,

@@ -42,10 +42,17 @@ struct lake {
     int64_t retained_micros, retained_versions; /* The table's minimum retention, or 0. */
     bool has_branches;                          /* Besides main. */
 
-    /* Holds `columns`, and also earlier columns while a transaction is open: its writers and
-     * staged files point to them. */
+    /* Holds `columns`, and the earlier columns that were loaded since it was last retired. */
     struct arena schemas;
     size_t open_transactions;
+    /* Writers and staged files point to earlier columns. So a retired arena lasts until the
+     * transactions that were open at its retirement are freed. */
+    struct {
+        struct arena schemas;
+        size_t transactions;
+        uint64_t count;                /* Of retirements so far. */
+        const struct field *successor; /* The copy of `columns` that the last one made. */
+    } retired;
     /* A recovery or legacy column was dropped since the warehouse's `columns` were last asked for.
      * Rows that were planned before that would add the column again. */
     bool has_lost_column;
@@ -61,6 +68,10 @@ void lake_init(struct lake *lake, const struct lake_format *format, struct store
                const struct table_options *options);
 MUST_CHECK enum status lake_opened(struct lake *lake, enum status status, struct warehouse **out,
                                    struct error *err);
+
+/* For a new table: sets the user's properties in the object `out`, and those that Firn records. */
+MUST_CHECK enum status lake_new_properties(const struct table_options *options, json_t *out,
+                                           struct error *err);
 
 static inline struct lake *lake_lock(void *warehouse)
 {

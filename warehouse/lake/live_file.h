@@ -57,6 +57,10 @@ struct live_file {
     const struct value_range *ranges; /* One for each column that the query names. */
     /* A root struct of the recovery columns in which it has values; NULL if that is unknown. */
     const struct field *recovery_columns;
+    /* If the query asks: for each schema's column in which it has values, the column's place in the
+     * root struct and the rows with a value. They are zigzag varints, since a table may have
+     * millions. VIEW_NONE if the metadata has no such record. */
+    struct view schema_rows;
     const struct file_constant *constants;
     size_t constant_count;
     const struct deletion *deletions;
@@ -71,6 +75,7 @@ struct file_query {
     /* Dotted paths of the leaves whose ranges are wanted, from statistics or partition values. */
     const char *const *columns;
     size_t column_count;
+    bool wants_schema_rows;
 };
 
 /* Oldest first. All zeros is empty. It borrows nothing from the table. */

@@ -11,8 +11,8 @@
 
 #define MARK_PREFIX "firn."            /* Of a mark's name, where a format stores it. */
 #define MARK_LOAD_SERIAL "load-serial" /* See `struct warehouse`. */
-/* Any commit stores the marks of the rows again, which would hide a rollback. This keeps it known.
- */
+/* Each commit stores the marks that go with the rows, which would hide another engine's rollback.
+ * This mark records that rollback until the offsets are reset. */
 #define MARK_ROLLED_BACK "rolled-back"
 
 /* A new object with {"<partition>": offset} for each Kafka topic, and the checkpoint of each other

@@ -3,6 +3,7 @@
 #include "base/calendar.h"
 #include "base/map.h"
 #include "model/key_set.h"
+#include "warehouse/columns.h"
 #include "warehouse/lake/reader.h"
 #include "warehouse/lake/stored_file.h"
 
@@ -148,12 +149,9 @@ static bool choose_columns(struct overlap *overlap, const struct field *columns)
     for (size_t i = 0; i < KEY_COLUMNS; i++)
         if (!(overlap->key[i] = field_child(columns, key_names[i])))
             return false;
-    if (overlap->key[KEY_TIME]->type != TYPE_TIMESTAMP &&
-        overlap->key[KEY_TIME]->type != TYPE_LOCAL_TIMESTAMP)
+    if (!type_is_timestamp(overlap->key[KEY_TIME]->type))
         return false;
-    struct field *root = field_clone(&overlap->arena, columns);
-    root->child_count = 0;
-    overlap->columns = root;
+    overlap->columns = without_children(&overlap->arena, columns);
     for (size_t i = 0; i < KEY_COLUMNS; i++)
         overlap->columns = field_with_child(&overlap->arena, overlap->columns, overlap->key[i]);
     return true;

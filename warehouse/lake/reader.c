@@ -134,6 +134,41 @@ enum status lake_reader_next(struct lake_reader *reader, const struct row **out,
     }
 }
 
+int64_t lake_reader_position(const struct lake_reader *reader)
+{
+    return reader->row_number;
+}
+
+static bool is_dropped(const struct lake_reader *reader, const struct copy_limits *limits,
+                       uint32_t number)
+{
+    return (reader->file->deletion_count && deletions_have(reader->deletions, number)) ||
+           (limits->dropped_rows && roaring_bitmap_contains(limits->dropped_rows, number));
+}
+
+bool lake_reader_copy(struct lake_reader *reader, const struct copy_limits *limits,
+                      struct row_batch *batch)
+{
+    struct error ignored = ERROR_INIT;
+    int64_t ahead;
+    if (lake_reader_row_count(reader) > UINT32_MAX ||
+        file_reader_rows_ahead(reader->input.rows, &ahead, &ignored) != STATUS_OK)
+        return false;
+
+    VEC(struct row_span) spans = {0};
+    for (size_t kept = 0; ahead && kept < limits->rows; ahead--) {
+        bool drops = is_dropped(reader, limits, (uint32_t)reader->row_number++);
+        if (!spans.count || vec_last(&spans)->is_dropped != drops)
+            vec_push(&spans, (struct row_span){.is_dropped = drops});
+        vec_last(&spans)->count++;
+        kept += !drops;
+    }
+    struct copy_request request = {spans.items, spans.count, limits->weight};
+    enum status status = file_reader_copy(reader->input.rows, &request, batch, &ignored);
+    vec_release(&spans);
+    return status == STATUS_OK;
+}
+
 void lake_reader_delete_row(struct lake_reader *reader)
 {
     roaring_bitmap_add(reader->deleted_rows, (uint32_t)(reader->row_number - 1));

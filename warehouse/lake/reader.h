@@ -8,6 +8,7 @@
 
 struct lake_reader;
 struct roaring_bitmap_s;
+struct row_batch;
 
 /* Rows get the fields of the root struct `columns`, which have handles, and may be any part of the
  * table's. A field is found in the file by id if both have ids, and else by name; what the file
@@ -27,6 +28,19 @@ MUST_CHECK enum status lake_reader_start(struct lake_reader *reader, const struc
  * Only start or free may follow a failure. */
 MUST_CHECK enum status lake_reader_next(struct lake_reader *reader, const struct row **out,
                                         struct error *err);
+/* The number of rows that have been passed, deleted ones included. */
+int64_t lake_reader_position(const struct lake_reader *reader);
+
+struct copy_limits {
+    size_t rows, weight; /* Of the batch. Rows that are left out do not count. */
+    const struct roaring_bitmap_s *dropped_rows; /* Left out like the deleted ones; or NULL. */
+};
+
+/* A quicker way to read a whole file than lake_reader_next: fills the empty `batch` by column
+ * (copier.h). The batch may stay empty before the file's end. It cannot fill tracking columns.
+ * After a failure, start the file again: lake_reader_next reads the rows, or says what is wrong. */
+MUST_CHECK bool lake_reader_copy(struct lake_reader *reader, const struct copy_limits *limits,
+                                 struct row_batch *batch);
 
 /* The rest are for masks (mask.h). */
 

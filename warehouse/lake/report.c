@@ -52,6 +52,7 @@ enum status lake_describe(struct warehouse *warehouse, json_t **out, struct erro
     if (status == STATUS_OK) {
         json_t *report = json_pack("{s:s, s:s, s:o}", "format", lake->format->name, "location",
                                    lake->store->uri, "columns", describe_fields(files.columns));
+        describe_leaves(report, files.columns);
         add_totals(report, lake, &files);
         json_object_set_new(report, "offsets", offsets_to_json(lake_lock(lake)->marks));
         status = lake_unlock(lake, lake->format->describe(lake, report, err), "read", err);

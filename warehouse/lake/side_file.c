@@ -2,6 +2,7 @@
 
 #include "base/json_members.h"
 #include "warehouse/lake/marks.h"
+#include "warehouse/lake/stored_file.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -43,29 +44,17 @@ bool is_side_file(const struct lake *lake, const char *key)
     return false;
 }
 
-static enum status read_key(const struct lake *lake, const char *key, struct buf *out, bool *found,
-                            struct error *err)
-{
-    struct retry retry = {.policy = lake->retry};
-    enum status status;
-    do {
-        out->len = 0;
-        status = lake->store->ops->read(lake->store, key, out, found, err);
-    } while (retry_again(&retry, status, err));
-    return status;
-}
-
 enum status side_file_read(const struct lake *lake, enum side_kind kind, int64_t id,
                            struct buf *out, bool *found, struct side_key *key, struct error *err)
 {
     *key = side_file_key(lake, kind, id);
-    enum status status = read_key(lake, key->text, out, found, err);
+    enum status status = read_patiently(lake->store, lake->retry, key->text, out, found, err);
     if (status != STATUS_OK || *found || !lake->format->protected_folder)
         return status;
     /* Release 0.1.0 knew no protected folder. */
     *key = key_in(NULL, kind, id);
     key->is_exposed = true;
-    return read_key(lake, key->text, out, found, err);
+    return read_patiently(lake->store, lake->retry, key->text, out, found, err);
 }
 
 static void visit_places(const struct lake *lake, enum side_kind kind, int64_t id,

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "warehouse/lake/live_file.h"
+#include "warehouse/lake/recovery_columns.h"
 
 #include <inttypes.h>
 
@@ -43,6 +44,23 @@ enum status staged_check_age(const struct staged *staged, int64_t max_age, struc
                         "'%s' is older than the table's maximum write age of %" PRId64
                         " seconds, so a clean-up may have removed it",
                         (*file)->key, max_age / MICROS_PER_SECOND);
+    return STATUS_OK;
+}
+
+enum status staged_check_columns(const struct staged *staged, const struct field *columns,
+                                 struct error *err)
+{
+    const struct field *checked = columns;
+    VEC_EACH (file, staged) {
+        if ((*file)->masked) /* A mask has none of the table's columns. */
+            continue;
+        const struct field *dropped =
+            (*file)->columns == checked ? NULL : find_dropped_column((*file)->columns, columns);
+        if (dropped)
+            return fail(err, STATUS_CONFLICT, "the column '%s' was dropped meanwhile",
+                        dropped->name);
+        checked = (*file)->columns;
+    }
     return STATUS_OK;
 }
 

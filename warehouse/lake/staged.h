@@ -22,6 +22,10 @@ struct map staged_masks(const struct staged *staged);
 /* STATUS_CONFLICT if a file is older than `max_age`: a clean-up may take it for an orphan. */
 MUST_CHECK enum status staged_check_age(const struct staged *staged, int64_t max_age,
                                         struct error *err);
+/* STATUS_CONFLICT if a file was written with a recovery or legacy column that the root struct
+ * `columns` has lost. Nobody could read the file's values in that column. */
+MUST_CHECK enum status staged_check_columns(const struct staged *staged,
+                                            const struct field *columns, struct error *err);
 /* Removes the files from the store. Only for files that no commit can name. */
 void staged_delete(const struct staged *staged, struct store *store);
 void staged_release(struct staged *staged);

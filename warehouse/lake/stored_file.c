@@ -1,5 +1,17 @@
 #include "warehouse/lake/stored_file.h"
 
+enum status read_patiently(struct store *store, struct retry_policy policy, const char *key,
+                           struct buf *out, bool *found, struct error *err)
+{
+    struct retry retry = {.policy = policy};
+    enum status status;
+    do {
+        out->len = 0;
+        status = store->ops->read(store, key, out, found, err);
+    } while (retry_again(&retry, status, err));
+    return status;
+}
+
 enum status read_range_patiently(struct store *store, struct retry_policy policy, const char *key,
                                  uint64_t offset, size_t len, struct buf *out, struct error *err)
 {
@@ -25,13 +37,9 @@ static enum status read_part(void *context, uint64_t offset, size_t len, struct 
 
 static enum status read_whole(struct stored_file *file, struct error *err)
 {
-    struct retry retry = {.policy = file->retry};
-    enum status status;
     bool found;
-    do {
-        file->whole.len = 0;
-        status = file->store->ops->read(file->store, file->key, &file->whole, &found, err);
-    } while (retry_again(&retry, status, err));
+    enum status status =
+        read_patiently(file->store, file->retry, file->key, &file->whole, &found, err);
     return status == STATUS_OK && !found ? fail(err, STATUS_FATAL, "it is missing") : status;
 }
 

@@ -20,7 +20,10 @@ MUST_CHECK enum status stored_file_open(struct stored_file *file, const char *ke
                                         struct error *err);
 void stored_file_release(struct stored_file *file);
 
-/* A store's read_range, with retries. */
+/* A store's read, which here replaces `out`, and its read_range; both with retries. */
+MUST_CHECK enum status read_patiently(struct store *store, struct retry_policy policy,
+                                      const char *key, struct buf *out, bool *found,
+                                      struct error *err);
 MUST_CHECK enum status read_range_patiently(struct store *store, struct retry_policy policy,
                                             const char *key, uint64_t offset, size_t len,
                                             struct buf *out, struct error *err);

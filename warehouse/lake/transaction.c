@@ -13,7 +13,7 @@
 #include "warehouse/lake/erasures.h"
 #include "warehouse/lake/marks.h"
 #include "warehouse/lake/methods.h"
-#include "warehouse/lake/repair/drop.h"
+#include "warehouse/lake/output.h"
 
 #include <inttypes.h>
 
@@ -194,9 +194,10 @@ static enum status commit_staged(struct lake_transaction *transaction,
 enum status lake_commit(struct lake_transaction *transaction, const struct lake_change *change,
                         struct error *err)
 {
+    enum status status = lake_output_check(transaction->output, err);
     struct lake *lake = lake_lock(transaction->lake);
-    enum status status =
-        lake->access == TABLE_WRITE ? commit_staged(transaction, change, err) : STATUS_OK;
+    if (status == STATUS_OK && lake->access == TABLE_WRITE)
+        status = commit_staged(transaction, change, err);
     return lake_unlock(lake, status, "commit to", err);
 }
 
@@ -226,7 +227,7 @@ static enum status commit_rows(struct transaction *base, const struct commit *co
 {
     struct lake_transaction *transaction = (struct lake_transaction *)base;
     if (!transaction->staged.count && !commit_moves_stream(commit))
-        return STATUS_OK;
+        return lake_output_check(transaction->output, err);
     struct lake_change change = {.operation = commit->operation,
                                  .erasure_revision = commit->erasure_revision,
                                  .amend = advance,
@@ -239,28 +240,38 @@ static struct writer *new_writer(struct transaction *base, size_t memory_bytes)
     struct lake_transaction *transaction = (struct lake_transaction *)base;
     if (transaction->lake->access != TABLE_WRITE)
         return discard_writer_new();
-    return lake_writer_new(&transaction->target, memory_bytes);
+    if (transaction->target.has_files_per_writer)
+        return lake_writer_new(&transaction->target, memory_bytes);
+    return lake_writer_of(transaction->output, memory_bytes);
 }
 
-static void free_earlier_schemas(struct lake *lake)
+static void free_earlier_schemas(struct lake *lake, const struct lake_transaction *ended)
 {
-    struct arena old = lake->schemas;
-    lake->schemas = ARENA_INIT;
-    lake->columns = field_copy(&lake->schemas, lake->columns);
-    arena_release(&old);
+    lake->retired.transactions -= ended->retirements < lake->retired.count;
+    if (!lake->retired.transactions && lake->columns != lake->retired.successor) {
+        arena_release(&lake->retired.schemas);
+        lake->retired.schemas = lake->schemas;
+        lake->retired.transactions = lake->open_transactions;
+        lake->retired.count++;
+        lake->schemas = ARENA_INIT;
+        lake->columns = lake->retired.successor = field_copy(&lake->schemas, lake->columns);
+    }
+    if (!lake->retired.transactions)
+        arena_release(&lake->retired.schemas);
 }
 
 static void free_transaction(struct transaction *base)
 {
     struct lake_transaction *transaction = (struct lake_transaction *)base;
+    lake_output_free(transaction->output);
     struct lake *lake = lake_lock(transaction->lake);
     bool may_have_landed = transaction->pending.may_have_landed;
     if (!may_have_landed)
         staged_delete(&transaction->staged, lake->store);
     end_commit(transaction, may_have_landed ? COMMIT_UNKNOWN : COMMIT_DROPPED);
     staged_release(&transaction->staged);
-    if (!--lake->open_transactions)
-        free_earlier_schemas(lake);
+    lake->open_transactions--;
+    free_earlier_schemas(lake, transaction);
     pthread_mutex_unlock(&lake->lock);
     free(transaction);
 }
@@ -288,7 +299,9 @@ struct lake_transaction *lake_begin(struct lake *lake)
     transaction->target.owner = transaction;
     transaction->target.evolve = evolve;
     transaction->target.stage = stage;
+    transaction->output = lake_output_new(&transaction->target, true);
     lake_lock(lake)->open_transactions++;
+    transaction->retirements = lake->retired.count;
     pthread_mutex_unlock(&lake->lock);
     return transaction;
 }

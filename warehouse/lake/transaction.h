@@ -16,9 +16,11 @@ struct pending_commit {
 struct lake_transaction {
     struct transaction base; /* Its `commit` appends the staged files and advances the offsets. */
     struct lake *lake;
-    struct lake_target target; /* For writers, which stage their files here. */
-    struct staged staged;      /* The lake's lock guards it while writers work. */
+    struct lake_target target;  /* For writers, which stage their files here. */
+    struct lake_output *output; /* What its writers share. */
+    struct staged staged;       /* The lake's lock guards it while writers work. */
     struct pending_commit pending;
+    uint64_t retirements; /* The lake's `retired.count` when the transaction began. */
 };
 
 /* What a commit does besides adding the staged files. */

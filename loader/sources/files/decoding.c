@@ -96,7 +96,6 @@ struct decoding {
     stored_reader *read;
     void *context;
     bool at_end; /* A terminal would wait for more if it were asked again. */
-    uint64_t position;
 
     struct decompressor *decompressor; /* Or NULL. */
     struct buf stored;
@@ -113,7 +112,6 @@ static enum status read_stored(struct decoding *decoding, struct buf *out, size_
         return STATUS_OK;
     size_t before = out->len;
     enum status status = decoding->read(decoding->context, out, wanted, err);
-    decoding->position += out->len - before;
     decoding->at_end = out->len - before < wanted;
     return status;
 }
@@ -242,9 +240,10 @@ enum status decoding_open(stored_reader *read, void *context, struct decoding **
     return status;
 }
 
-uint64_t decoding_position(const struct decoding *decoding)
+size_t decoding_held_bytes(const struct decoding *decoding)
 {
-    return decoding->position;
+    return decoding->stored.capacity + decoding->plain.capacity +
+           (decoding->decompressor ? decompressor_held_bytes(decoding->decompressor) : 0);
 }
 
 void decoding_close(struct decoding *decoding)

@@ -15,7 +15,6 @@ MUST_CHECK enum status decoding_open(stored_reader *read, void *context, struct 
 /* Appends `wanted` bytes or more; fewer only at the end. Broken UTF-16 becomes invalid UTF-8. */
 MUST_CHECK enum status decoding_read(struct decoding *decoding, struct buf *out, size_t wanted,
                                      struct error *err);
-/* How many bytes it has taken from the file. */
-uint64_t decoding_position(const struct decoding *decoding);
+size_t decoding_held_bytes(const struct decoding *decoding);
 void decoding_close(struct decoding *decoding); /* Accepts NULL. */
 #endif

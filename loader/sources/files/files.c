@@ -7,25 +7,32 @@
 #include "loader/sources/files/framing.h"
 #include "loader/sources/files/local_file.h"
 
+#include <stdatomic.h>
 #include <unistd.h>
 
+struct open_file {
+    struct files *files;
+    size_t index;
+    struct local_file *local; /* NULL in a bucket. */
+    struct decoding *decoding;
+    struct framer *framer;
+    uint64_t load_id;
+};
+
 struct files {
-    struct listing listing;
+    VEC(struct listed_file) listed;
+    struct listing own_listing; /* What `listed` points into, unless the caller owns that. */
     size_t max_event_bytes;
     uint64_t total_bytes;
     off_t stdin_start;
     bool has_load_ids;
     int64_t load_serial;
 
-    size_t opened;             /* The number of listed files opened so far. */
-    uint64_t done_bytes;       /* The total size of the finished files. */
-    struct download *download; /* From the first file in a bucket on. */
-
-    /* For the file being read. */
-    struct local_file *local; /* NULL in a bucket. */
-    struct decoding *decoding;
-    struct framer *framer;
-    uint64_t load_id;
+    struct downloader *downloader;
+    struct open_file **open; /* For each listed file; NULL unless it is open. */
+    _Atomic uint64_t done_events, done_bytes;
+    atomic_bool has_read_stdin, has_read_stream;
+    size_t current; /* The file that files_read is at. */
 };
 
 struct files *files_of(const struct listed_file *chosen, size_t count, size_t max_event_bytes)
@@ -36,10 +43,12 @@ struct files *files_of(const struct listed_file *chosen, size_t count, size_t ma
 
     bool sized = true;
     for (size_t i = 0; i < count; i++) {
-        vec_push(&files->listing, chosen[i]);
+        vec_push(&files->listed, chosen[i]);
         sized &= !chosen[i].is_stream;
         files->total_bytes = sized ? files->total_bytes + chosen[i].size_bytes : 0;
     }
+    files->open = xcalloc(count + 1, sizeof(struct open_file *));
+    files->downloader = downloader_new(files->listed.items, count);
     return files;
 }
 
@@ -53,41 +62,17 @@ enum status files_open(const char *const *inputs, size_t input_count, size_t max
     if (status == STATUS_OK)
         listing_report(&listing);
     *out = status == STATUS_OK ? files_of(listing.items, listing.count, max_event_bytes) : NULL;
-    listing_release(*out ? &(*out)->listing : &listing);
     if (*out)
-        (*out)->listing = listing;
+        (*out)->own_listing = listing;
+    else
+        listing_release(&listing);
     return status;
 }
 
-static void close_file(struct files *files)
+const struct listed_file *files_listed(const struct files *files, size_t *count)
 {
-    files->done_bytes += files->decoding ? decoding_position(files->decoding) : 0;
-    framer_free(files->framer);
-    decoding_close(files->decoding);
-    local_file_close(files->local);
-    files->framer = NULL;
-    files->decoding = NULL;
-    files->local = NULL;
-}
-
-static enum status read_local(void *context, struct buf *out, size_t wanted, struct error *err)
-{
-    return local_file_read(((struct files *)context)->local, out, wanted, err);
-}
-
-static enum status read_remote(void *context, struct buf *out, size_t wanted, struct error *err)
-{
-    struct files *files = context;
-    const struct listed_file *file = &files->listing.items[files->opened - 1];
-    if (!files->download)
-        files->download = download_new(file, files->listing.count - (files->opened - 1));
-    return download_read(files->download, file, out, wanted, err);
-}
-
-static void stop_download(struct files *files)
-{
-    download_free(files->download);
-    files->download = NULL;
+    *count = files->listed.count;
+    return files->listed.items;
 }
 
 void files_identify_load(struct files *files, int64_t load_serial)
@@ -105,78 +90,136 @@ static uint64_t load_id_of(const struct listed_file *file, int64_t load_serial)
     return id ? id : 1;
 }
 
-static enum status open_next(struct files *files, struct error *err)
+static enum status read_stored(void *context, struct buf *out, size_t wanted, struct error *err)
 {
-    const struct listed_file *file = &files->listing.items[files->opened++];
-    enum status status = file->bucket ? STATUS_OK : local_file_open(file, &files->local, err);
-    if (status != STATUS_OK)
-        return status;
-    files->load_id = files->has_load_ids ? load_id_of(file, files->load_serial) : 0;
-    files->framer = framer_new(file->path, files->max_event_bytes);
-    return decoding_open(file->bucket ? read_remote : read_local, files, &files->decoding, err);
+    struct open_file *file = context;
+    size_t before = out->len;
+    enum status status =
+        file->local ? local_file_read(file->local, out, wanted, err)
+                    : downloader_read(file->files->downloader, file->index, out, wanted, err);
+    file->files->done_bytes += out->len - before;
+    return status;
 }
 
-static enum status read_chunk(struct files *files, struct chunk *chunk, struct error *err)
+static enum status open_file(struct files *files, size_t index, struct error *err)
 {
-    size_t wanted = framer_begin(files->framer, chunk), full = chunk->bytes.len + wanted;
-    enum status status = decoding_read(files->decoding, &chunk->bytes, wanted, err);
-    bool last = chunk->bytes.len < full;
+    const struct listed_file *listed = &files->listed.items[index];
+    struct open_file *file = files->open[index] = xmalloc(sizeof *file);
+    *file = (struct open_file){
+        .files = files,
+        .index = index,
+        .framer = framer_new(listed->path, files->max_event_bytes),
+        .load_id = files->has_load_ids ? load_id_of(listed, files->load_serial) : 0,
+    };
+    if (listed->is_stdin)
+        files->has_read_stdin = true;
+    if (listed->is_stream)
+        files->has_read_stream = true;
+    enum status status = listed->bucket ? STATUS_OK : local_file_open(listed, &file->local, err);
+    return status == STATUS_OK ? decoding_open(read_stored, file, &file->decoding, err) : status;
+}
+
+static enum status read_chunk(struct open_file *file, struct chunk *chunk, bool *is_last,
+                              struct error *err)
+{
+    size_t wanted = framer_begin(file->framer, chunk), full = chunk->bytes.len + wanted;
+    enum status status = decoding_read(file->decoding, &chunk->bytes, wanted, err);
+    *is_last = chunk->bytes.len < full;
     if (status == STATUS_OK)
-        status = framer_cut(files->framer, chunk, last, err);
+        status = framer_cut(file->framer, chunk, *is_last, err);
     VEC_EACH (event, &chunk->events)
-        event->origin.load_id = files->load_id;
-    if (last)
-        close_file(files);
+        event->origin.load_id = file->load_id;
     return status;
+}
+
+enum status files_read_one(struct files *files, size_t index, struct chunk *chunk, bool *is_last,
+                           struct error *err)
+{
+    const struct listed_file *listed = &files->listed.items[index];
+    enum status status = files->open[index] ? STATUS_OK : open_file(files, index, err);
+    if (status == STATUS_OK)
+        status = read_chunk(files->open[index], chunk, is_last, err);
+    if (status != STATUS_OK) {
+        /* A bucket's error already names the object. */
+        if (!listed->bucket || !strstr(err->text, listed->path))
+            error_prefix(err, "cannot read '%s'", listed->path);
+        chunk_clear(chunk);
+        *is_last = true;
+    }
+    files->done_events += chunk->events.count;
+    if (*is_last)
+        files_leave(files, index);
+    return status;
+}
+
+void files_leave(struct files *files, size_t index)
+{
+    struct open_file *file = files->open[index];
+    if (!file)
+        return;
+    if (files->listed.items[index].bucket)
+        downloader_leave(files->downloader, index);
+    framer_free(file->framer);
+    decoding_close(file->decoding);
+    local_file_close(file->local);
+    free(file);
+    files->open[index] = NULL;
+}
+
+size_t files_held_bytes(const struct files *files, size_t index)
+{
+    const struct open_file *file = files->open[index];
+    return file ? download_held_bytes(&files->listed.items[index]) +
+                      decoding_held_bytes(file->decoding) + framer_held_bytes(file->framer)
+                : 0;
 }
 
 enum status files_read(struct files *files, struct chunk *chunk, struct error *err)
 {
+    enum status status = STATUS_OK;
     chunk_clear(chunk);
-    while (!chunk->events.count && (files->decoding || files->opened < files->listing.count)) {
-        enum status status =
-            files->decoding ? read_chunk(files, chunk, err) : open_next(files, err);
-        if (status != STATUS_OK) {
-            const char *path = files->listing.items[files->opened - 1].path;
-            if (!files->download ||
-                !strstr(err->text, path)) /* A bucket's error already names the object. */
-                error_prefix(err, "cannot read '%s'", path);
-            stop_download(files);
-            chunk_clear(chunk);
-            close_file(files);
-            return status;
-        }
+    while (status == STATUS_OK && !chunk->events.count && files->current < files->listed.count) {
+        bool is_last;
+        status = files_read_one(files, files->current, chunk, &is_last, err);
+        files->current += is_last;
     }
-    return STATUS_OK;
+    return status;
+}
+
+static void leave_all(struct files *files)
+{
+    for (size_t i = 0; i < files->listed.count; i++)
+        files_leave(files, i);
+    downloader_free(files->downloader);
 }
 
 bool files_rewind(struct files *files)
 {
-    for (size_t i = 0; i < files->opened; i++) {
-        const struct listed_file *file = &files->listing.items[i];
-        if (file->is_stream ||
-            (file->is_stdin && lseek(STDIN_FILENO, files->stdin_start, SEEK_SET) < 0))
-            return false;
-    }
-    close_file(files);
-    stop_download(files);
-    files->opened = 0;
-    files->done_bytes = 0;
+    if (files->has_read_stream ||
+        (files->has_read_stdin && lseek(STDIN_FILENO, files->stdin_start, SEEK_SET) < 0))
+        return false;
+    leave_all(files);
+    files->downloader = downloader_new(files->listed.items, files->listed.count);
+    files->current = 0;
+    files->done_events = files->done_bytes = 0;
     return true;
 }
 
-void files_progress(const struct files *files, uint64_t *done, uint64_t *total)
+struct files_progress files_progress(const struct files *files)
 {
-    *done = files->done_bytes + (files->decoding ? decoding_position(files->decoding) : 0);
-    *total = files->total_bytes ? MAX(files->total_bytes, *done) : 0; /* A file may have grown. */
+    uint64_t bytes = files->done_bytes;
+    /* A file may have grown. */
+    return (struct files_progress){files->done_events, bytes,
+                                   files->total_bytes ? MAX(files->total_bytes, bytes) : 0};
 }
 
 void files_close(struct files *files)
 {
     if (!files)
         return;
-    close_file(files);
-    stop_download(files);
-    listing_release(&files->listing);
+    leave_all(files);
+    listing_release(&files->own_listing);
+    vec_release(&files->listed);
+    free(files->open);
     free(files);
 }

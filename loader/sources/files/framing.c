@@ -503,6 +503,11 @@ struct framer *framer_new(const char *source, size_t max_event_bytes)
     return framer;
 }
 
+size_t framer_held_bytes(const struct framer *framer)
+{
+    return framer->left_over.capacity + CHUNK_BYTES / 2; /* The text index takes less than that. */
+}
+
 void framer_free(struct framer *framer)
 {
     if (!framer)

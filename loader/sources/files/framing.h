@@ -21,6 +21,8 @@ struct framer;
 /* Borrows `source` for the events' origins. */
 struct framer *framer_new(const char *source, size_t max_event_bytes);
 void framer_free(struct framer *framer); /* Accepts NULL. */
+/* Roughly. */
+size_t framer_held_bytes(const struct framer *framer);
 /* Replaces the contents of `chunk` with the text that the last framer_cut left over. Returns how
  * many bytes the caller should append. That amount keeps chunks within the CPU cache, and the total
  * work linear in the file's size. */

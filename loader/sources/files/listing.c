@@ -176,7 +176,7 @@ static void add_file(struct listing *listing, struct listed_file file, const str
     file.is_stream = !S_ISREG(info->st_mode);
     file.size_bytes = file.is_stream ? 0 : (uint64_t)info->st_size;
     uint64_t identity[] = {info->st_dev, info->st_ino, (uint64_t)offset};
-    add_unless_listed(listing, (struct view){(const char *)identity, sizeof identity}, file);
+    add_unless_listed(listing, VIEW_OF_OBJECT(identity), file);
 }
 
 static int is_child(const struct dirent *entry)
@@ -195,7 +195,7 @@ static bool first_visit(struct walk *walk, const struct stat *folder, enum route
 {
     uint64_t identity[] = {folder->st_dev, folder->st_ino, route == ROUTE_LINKED};
     size_t before = walk->folders.count;
-    map_put(&walk->folders, (struct view){(const char *)identity, sizeof identity}, walk);
+    map_put(&walk->folders, VIEW_OF_OBJECT(identity), walk);
     return walk->folders.count > before;
 }
 
@@ -318,18 +318,17 @@ static enum status open_bucket(struct listing *listing, const char *uri, struct 
     return STATUS_OK;
 }
 
-static void add_object(struct search *search, const struct store_object *object, const char *name)
+struct listed_file listed_object(struct listing *listing, struct store *bucket,
+                                 const struct store_object *object, const char *name)
 {
-    struct arena *arena = &search->listing->arena;
-    const char *path = arena_printf(arena, "%s/%s", search->bucket->uri, object->key);
-    const char *key = path + strlen(search->bucket->uri) + 1;
-    vec_push(&search->found,
-             (struct listed_file){.path = path,
-                                  .name = key + (name - object->key),
-                                  .etag = arena_string(arena, view_of(object->etag)),
-                                  .size_bytes = object->size_bytes,
-                                  .bucket = search->bucket,
-                                  .key = key});
+    const char *path = arena_printf(&listing->arena, "%s/%s", bucket->uri, object->key);
+    const char *key = path + strlen(bucket->uri) + 1;
+    return (struct listed_file){.path = path,
+                                .name = key + (name - object->key),
+                                .etag = arena_string(&listing->arena, view_of(object->etag)),
+                                .size_bytes = object->size_bytes,
+                                .bucket = bucket,
+                                .key = key};
 }
 
 /* The end of the first segment of `name` that is hidden, or NULL. Sets `*is_marker` if any segment
@@ -356,7 +355,7 @@ static bool add_if_wanted(void *context, const struct store_object *object)
     bool is_marker;
     const char *hidden_end = find_hidden(name, &is_marker);
     if (!hidden_end) {
-        add_object(search, object, name);
+        vec_push(&search->found, listed_object(search->listing, search->bucket, object, name));
     } else if (object->size_bytes && !is_marker) {
         char *path = xasprintf("%s/%.*s", search->bucket->uri,
                                VIEW_ARG(view_between(object->key, hidden_end)));
@@ -438,7 +437,8 @@ static enum status add_object_or_folder(struct search *search, struct error *err
         return as_folder;
     }
     if (status == STATUS_OK)
-        add_object(search, &object, basename(key));
+        vec_push(&search->found,
+                 listed_object(search->listing, search->bucket, &object, basename(key)));
     return status;
 }
 

@@ -45,6 +45,9 @@ MUST_CHECK enum status listing_add(struct listing *listing, const char *input, s
 MUST_CHECK enum status listing_add_matching(struct listing *listing, const char *folder,
                                             const char *const *patterns, size_t pattern_count,
                                             struct error *err);
+/* Describes an object, without adding it. `name` points into the object's key. */
+struct listed_file listed_object(struct listing *listing, struct store *bucket,
+                                 const struct store_object *object, const char *name);
 /* Tells the user what was skipped. Call it once everything is added. */
 void listing_report(const struct listing *listing);
 void listing_release(struct listing *listing);

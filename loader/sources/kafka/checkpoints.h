@@ -16,8 +16,7 @@ struct group_member {
 };
 
 struct checkpoint_store {
-    /* Whether offsets and rows are one commit. Then a window cannot end within a message, since one
-     * offset stands for all of its events, and a rollback of the table takes the offsets back. */
+    /* Whether offsets and rows are one commit, so that a rollback takes the offsets back. */
     bool is_in_commit;
 
     /* As the warehouse's `positions`, for the consumer's topics. */

@@ -44,8 +44,8 @@ static const struct pair event_hubs_producer[] = {
     {0},
 };
 
-/* On librdkafka's threads. Connections fail and return all the time, so their failures are only
- * kept, to explain the calls that fail for them. */
+/* On librdkafka's threads. Connections fail and return all the time, so a failure is not logged.
+ * The latest is kept, to explain a call that then fails. */
 static void on_log(const rd_kafka_t *kafka, int level, const char *facility, const char *text)
 {
     struct client_state *state = rd_kafka_opaque(kafka);

@@ -24,7 +24,6 @@ enum status consumer_open(struct consumer *consumer, const struct kafka_input *i
         {"session.timeout.ms", "6000"},
         {"heartbeat.interval.ms", "1000"},
         {"topic.metadata.refresh.interval.ms", "60000"},
-        {"queued.max.messages.kbytes", "32768"},
         {"fetch.max.bytes", "8388608"},
         {"fetch.wait.max.ms", "100"},
         /* Otherwise a full queue stops fetching for a second. Older versions get a nudge. */

@@ -77,36 +77,32 @@ static enum status validate(const struct options *options, struct error *err)
     return status;
 }
 
-static enum status read_sink(const struct options *options, struct kafka_sink_settings *out,
-                             struct error *err)
+static enum status open_topic(const struct options *options, bool is_offline, struct sink **out,
+                              struct error *err)
 {
-    const struct kafka_sink_settings *given =
+    const struct kafka_sink_settings *settings =
         setting_values_of(&options->settings.groups, &kafka_sink_group);
-    *out = *given;
-    if (!out->client.brokers)
-        out->client.brokers = input_brokers(options);
-    if (!out->client.brokers)
+    struct kafka_settings client = settings->client;
+    client.is_offline = is_offline;
+    if (!client.brokers)
+        client.brokers = input_brokers(options);
+    if (!client.brokers)
         return fail(err, STATUS_USAGE,
                     "'output.bad.topicName' needs 'output.bad.bootstrapServers'");
-    return client_check_login(RD_KAFKA_PRODUCER, &out->client, err);
+    enum status status = client_check_login(RD_KAFKA_PRODUCER, &client, err);
+    return status == STATUS_OK ? topic_sink_open(&client, (size_t)settings->record_bytes, out, err)
+                               : status;
 }
 
 static enum status open_sink(const struct options *options, struct sink **out, struct error *err)
 {
-    struct kafka_sink_settings sink;
-    enum status status = read_sink(options, &sink, err);
-    return status == STATUS_OK ? topic_sink_open(&sink.client, (size_t)sink.record_bytes, out, err)
-                               : status;
+    return open_topic(options, false, out, err);
 }
 
 static enum status validate_sink(const struct options *options, struct error *err)
 {
-    struct kafka_sink_settings settings;
     struct sink *sink = NULL;
-    enum status status = read_sink(options, &settings, err);
-    settings.client.is_offline = true;
-    if (status == STATUS_OK)
-        status = topic_sink_open(&settings.client, (size_t)settings.record_bytes, &sink, err);
+    enum status status = open_topic(options, true, &sink, err);
     if (sink)
         sink->ops->close(sink);
     return status;

@@ -1,42 +1,44 @@
 #include "loader/sources/kafka/fetcher.h"
 
-#include "base/calendar.h"
-#include "loader/sources/kafka/fingerprint.h"
+#include "base/clock.h"
 
-#define LAST_MILLISECOND INT64_C(253402300799999) /* Of the year 9999. */
+enum { THREADS_PER_LANE = 2 };
 
-/* The queue is full at 32 MiB or at 100,000 messages, so a small one counts for more. */
-enum { NUDGE_BYTES = 12 * 1024 * 1024, MIN_NUDGE_SHARE = 320, MAX_MESSAGES = 4096 };
-
-static void drop_unfinished(struct fetcher *fetcher)
+static size_t most_lanes(const struct fetcher *fetcher)
 {
-    message_drop(&fetcher->message);
-    if (fetcher->unfinished)
-        rd_kafka_message_destroy(fetcher->unfinished);
-    fetcher->unfinished = NULL;
+    return MAX(MIN(fetcher->unpacking.threads / THREADS_PER_LANE, MAX_LANES), 1);
 }
 
-/* Takes over `message`, which may be NULL. */
-static void set_latest(struct fetcher *fetcher, size_t topic, rd_kafka_message_t *message)
+static enum status open_lane(struct fetcher *fetcher, struct error *err)
 {
-    if (fetcher->latest.items[topic])
-        rd_kafka_message_destroy(fetcher->latest.items[topic]);
-    fetcher->latest.items[topic] = message;
+    struct lane *lane = &fetcher->lanes[fetcher->open_count];
+    enum status status = lane_open(lane, fetcher->input, fetcher->table, &fetcher->unpacking,
+                                   most_lanes(fetcher), &fetcher->dock, err);
+    fetcher->open_count += status == STATUS_OK;
+    return status;
 }
 
-static void forget_messages(struct fetcher *fetcher)
+enum status fetcher_open(struct fetcher *fetcher, const struct kafka_input *input,
+                         const struct warehouse *table, const struct unpacking *unpacking,
+                         struct error *err)
 {
-    drop_unfinished(fetcher);
-    for (size_t i = 0; i < fetcher->latest.count; i++)
-        set_latest(fetcher, i, NULL);
+    *fetcher = (struct fetcher){
+        .consumer = &fetcher->lanes[0].consumer,
+        .latest = xcalloc(input->topics.count, sizeof *fetcher->latest),
+        .input = input,
+        .table = table,
+        .unpacking = *unpacking,
+        .dock = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER},
+    };
+    return open_lane(fetcher, err);
 }
 
 void fetcher_close(struct fetcher *fetcher)
 {
-    forget_messages(fetcher);
-    client_close(&fetcher->consumer.client);
+    for (size_t i = 0; i < fetcher->open_count; i++)
+        lane_close(&fetcher->lanes[i]);
     vec_release(&fetcher->cursors);
-    vec_release(&fetcher->latest);
+    free(fetcher->latest);
 }
 
 struct cursor *fetcher_cursor(struct fetcher *fetcher, struct shard shard)
@@ -47,155 +49,138 @@ struct cursor *fetcher_cursor(struct fetcher *fetcher, struct shard shard)
     return NULL;
 }
 
+static struct lane *lane_of(struct fetcher *fetcher, const struct cursor *cursor)
+{
+    return &fetcher->lanes[(size_t)(cursor - fetcher->cursors.items) % fetcher->lane_count];
+}
+
 static enum status add_cursor(struct fetcher *fetcher, struct position start, int64_t limit,
                               struct error *err)
 {
-    struct extent extent;
-    enum status status = consumer_checked_extent(&fetcher->consumer, start, &extent, err);
-    if (status != STATUS_OK)
-        return status;
-    *vec_next(&fetcher->cursors) = (struct cursor){
+    struct cursor *cursor = vec_next(&fetcher->cursors);
+    struct extent extent = {0};
+    enum status status =
+        consumer_checked_extent(&lane_of(fetcher, cursor)->consumer, start, &extent, err);
+    *cursor = (struct cursor){
         .shard = start.shard,
-        .topic_index = topic_index(fetcher->consumer.topics, start.shard.topic),
         .committed = start.offset,
+        .cut = start.offset,
         .next = start.offset,
         .limit = limit,
         .end = extent.end,
     };
-    return STATUS_OK;
+    return status;
 }
 
 enum status fetcher_assign(struct fetcher *fetcher, const struct positions *starts,
                            const struct positions *limits, struct error *err)
 {
-    struct consumer *consumer = &fetcher->consumer;
-    forget_messages(fetcher);
-    while (fetcher->latest.count < consumer->topics->count)
-        vec_push(&fetcher->latest, NULL);
-    fetcher->cursors.count = 0;
-    fetcher->current = NULL;
-    /* Once this returns, librdkafka hands out no message that it fetched before. */
-    rd_kafka_resp_err_t code = rd_kafka_assign(consumer->client.kafka, NULL);
-    VEC_EACH (start, starts) {
-        int64_t limit = limits->count ? offset_of(limits, start->shard) : NO_LIMIT;
-        enum status status = add_cursor(fetcher, *start, limit, err);
-        if (status != STATUS_OK)
-            return status;
-    }
-    rd_kafka_topic_partition_list_t *list = partition_list(starts->items, starts->count);
-    code = code ? code : rd_kafka_assign(consumer->client.kafka, list);
-    rd_kafka_topic_partition_list_destroy(list);
-    if (code)
-        return client_fail(&consumer->client, code, err, "cannot begin to read the partitions");
-    return STATUS_OK;
-}
-
-static int64_t refresh_end(struct fetcher *fetcher, struct cursor *cursor)
-{
-    int64_t first, end;
-    if (!rd_kafka_get_watermark_offsets(fetcher->consumer.client.kafka, cursor->shard.topic,
-                                        cursor->shard.partition, &first, &end))
-        cursor->end = MAX(cursor->end, end);
-    return cursor->end;
-}
-
-/* Before version 2.2, librdkafka sleeps up to a second once its queue is full, however fast that
- * drains. Any request to the broker wakes it. */
-static void nudge(struct fetcher *fetcher, const rd_kafka_message_t *message)
-{
-    fetcher->bytes_since_nudge += MAX(message->len, MIN_NUDGE_SHARE);
-    if (likely(fetcher->bytes_since_nudge < NUDGE_BYTES))
-        return;
-    fetcher->bytes_since_nudge = 0;
-    if (refresh_end(fetcher, fetcher->current) > message->offset + 1) {
-        int64_t first, end;
-        rd_kafka_query_watermark_offsets(fetcher->consumer.client.kafka,
-                                         fetcher->current->shard.topic, message->partition, &first,
-                                         &end, REQUEST_MILLIS);
-    }
-}
-
-/* Moves on to `offset`, past gaps: transaction markers, aborted and compacted messages. */
-static void reach(struct cursor *cursor, int64_t offset)
-{
-    int64_t next = MIN(offset, cursor->limit);
-    if (next > cursor->next) {
-        cursor->next = next;
-        cursor->skipped = 0;
-    }
-}
-
-/* Takes over `message`, which becomes `unfinished` if it has events to read. */
-static enum status accept_message(struct fetcher *fetcher, rd_kafka_message_t *message,
-                                  struct error *err)
-{
-    struct consumer *consumer = &fetcher->consumer;
-    struct shard shard = {message->rkt ? rd_kafka_topic_name(message->rkt)
-                                       : consumer->topics->items[0],
-                          message->partition};
-    /* Messages come in runs from one partition. */
-    if (unlikely(!fetcher->current || !shard_equal(fetcher->current->shard, shard)))
-        fetcher->current = fetcher_cursor(fetcher, shard);
-    struct cursor *cursor = fetcher->current;
     enum status status = STATUS_OK;
-    if (unlikely(message->err && message->err != RD_KAFKA_RESP_ERR__PARTITION_EOF)) {
-        status = client_fail(&consumer->client, message->err, err, "cannot read topic '%s' (%s)",
-                             shard.topic, rd_kafka_message_errstr(message));
-    } else if (likely(cursor && message->offset >= cursor->next)) {
-        cursor->is_at_end = message->err != RD_KAFKA_RESP_ERR_NO_ERROR;
-        if (likely(!cursor->is_at_end && message->offset < cursor->limit)) {
-            int64_t millis = rd_kafka_message_timestamp(message, NULL);
-            bool has_time = millis > 0 && millis < LAST_MILLISECOND;
-            struct origin origin = {cursor->shard.topic, message->offset, message->partition,
-                                    .time = has_time ? millis * MICROS_PER_MILLI : 0};
-            message_start(&fetcher->message, (struct view){message->payload, message->len}, origin);
-            fetcher->message.skipped = message->offset == cursor->next ? cursor->skipped : 0;
-            fetcher->unfinished = message;
-            nudge(fetcher, message);
-            return STATUS_OK;
-        }
-        reach(cursor, message->offset);
+    for (size_t i = 0; i < fetcher->open_count; i++) {
+        struct client *client = &fetcher->lanes[i].consumer.client;
+        lane_stop(&fetcher->lanes[i]);
+        /* Once this returns, librdkafka hands out no message that it fetched before. */
+        rd_kafka_resp_err_t code = rd_kafka_assign(client->kafka, NULL);
+        if (code)
+            status = client_fail(client, code, err, "cannot stop reading the partitions");
     }
-    rd_kafka_message_destroy(message);
+    memset(fetcher->latest, 0, fetcher->input->topics.count * sizeof *fetcher->latest);
+    fetcher->cursors.count = 0;
+    fetcher->is_started = false;
+    fetcher->lane_count = MAX(MIN(starts->count, most_lanes(fetcher)), 1);
+    while (status == STATUS_OK && fetcher->open_count < fetcher->lane_count)
+        status = open_lane(fetcher, err);
+    for (size_t i = 0; i < starts->count && status == STATUS_OK; i++) {
+        struct position start = starts->items[i];
+        status = add_cursor(fetcher, start,
+                            limits->count ? offset_of(limits, start.shard) : NO_LIMIT, err);
+    }
     return status;
 }
 
-enum status fetcher_read(struct fetcher *fetcher, struct chunk *chunk, int millis,
-                         struct error *err)
+static enum status start_lanes(struct fetcher *fetcher, struct error *err)
 {
-    /* Messages that give no bytes must not keep the caller from its clock. */
-    for (int turns = 0; turns < MAX_MESSAGES && chunk->bytes.len < fetcher->chunk_bytes; turns++) {
-        if (!fetcher->unfinished) {
-            rd_kafka_message_t *message =
-                rd_kafka_consumer_poll(fetcher->consumer.client.kafka, turns ? 0 : millis);
-            if (!message)
-                break;
-            enum status status = accept_message(fetcher, message, err);
-            if (unlikely(status != STATUS_OK))
-                return status;
-        }
-        rd_kafka_message_t *message = fetcher->unfinished;
-        if (message && message_read(&fetcher->message, chunk, fetcher->chunk_bytes)) {
-            reach(fetcher->current, message->offset + 1);
-            set_latest(fetcher, fetcher->current->topic_index, message);
-            fetcher->unfinished = NULL;
-        }
-    }
-    return STATUS_OK;
+    VEC_EACH (cursor, &fetcher->cursors)
+        vec_push(
+            &lane_of(fetcher, cursor)->tracks,
+            (struct track){cursor->shard, cursor->next, cursor->limit, .skipped = cursor->skipped});
+    enum status status = STATUS_OK;
+    for (size_t i = 0; i < fetcher->lane_count && status == STATUS_OK; i++)
+        status = lane_start(&fetcher->lanes[i], err);
+    fetcher->is_started = true;
+    return status;
 }
 
-void fetcher_advances(const struct fetcher *fetcher, struct advances *out)
+/* Asks the lanes in turn, so that none starves. */
+static bool take_haul(struct fetcher *fetcher, struct haul *haul, size_t *lane)
+{
+    for (size_t i = 0; i < fetcher->lane_count; i++) {
+        *lane = fetcher->next_lane++ % fetcher->lane_count;
+        if (lane_take(&fetcher->lanes[*lane], haul))
+            return true;
+    }
+    return false;
+}
+
+static void follow_track(struct fetcher *fetcher, struct cursor *cursor, const struct track *track)
+{
+    cursor->next = track->next;
+    cursor->is_at_end = track->is_at_end;
+    if (track->fingerprint.digest)
+        fetcher->latest[topic_index(&fetcher->input->topics, track->shard.topic)] =
+            track->fingerprint;
+}
+
+enum status fetcher_read(struct fetcher *fetcher, int millis, struct producer **out,
+                         struct error *err)
+{
+    enum status status = fetcher->is_started ? STATUS_OK : start_lanes(fetcher, err);
+    if (status != STATUS_OK)
+        return status;
+    struct haul haul = {0};
+    size_t lane = 0;
+    pthread_mutex_lock(&fetcher->dock.lock);
+    if (!take_haul(fetcher, &haul, &lane)) {
+        clock_wait(&fetcher->dock.has_haul, &fetcher->dock.lock, millis * MICROS_PER_MILLI);
+        take_haul(fetcher, &haul, &lane);
+    }
+    pthread_mutex_unlock(&fetcher->dock.lock);
+
+    if (haul.status == STATUS_OK) {
+        for (size_t i = 0; i < haul.tracks.count; i++)
+            follow_track(fetcher, &fetcher->cursors.items[lane + i * fetcher->lane_count],
+                         &haul.tracks.items[i]);
+        *out = haul.messages;
+        haul.messages = NULL;
+    } else {
+        *err = haul.err;
+    }
+    haul_release(&haul);
+    return haul.status;
+}
+
+bool fetcher_has_window(const struct fetcher *fetcher)
+{
+    VEC_EACH (cursor, &fetcher->cursors)
+        if (cursor->next != cursor->cut)
+            return true;
+    return false;
+}
+
+void fetcher_cut(struct fetcher *fetcher, struct advances *out)
 {
     out->count = 0;
-    VEC_EACH (cursor, &fetcher->cursors)
-        if (cursor->next != cursor->committed)
-            vec_push(out, (struct advance){cursor->shard, cursor->committed, cursor->next});
+    VEC_EACH (cursor, &fetcher->cursors) {
+        if (cursor->next != cursor->cut)
+            vec_push(out, (struct advance){cursor->shard, cursor->cut, cursor->next});
+        cursor->cut = cursor->next;
+    }
 }
 
 void fetcher_mark_committed(struct fetcher *fetcher)
 {
     VEC_EACH (cursor, &fetcher->cursors)
-        cursor->committed = cursor->next;
+        cursor->committed = cursor->cut;
 }
 
 bool fetcher_is_caught_up(const struct fetcher *fetcher)
@@ -208,13 +193,16 @@ bool fetcher_is_caught_up(const struct fetcher *fetcher)
 
 int64_t fetcher_lag(struct fetcher *fetcher, struct cursor *cursor)
 {
-    return MAX(refresh_end(fetcher, cursor) - cursor->committed, 0);
+    int64_t first, end;
+    if (!rd_kafka_get_watermark_offsets(lane_of(fetcher, cursor)->consumer.client.kafka,
+                                        cursor->shard.topic, cursor->shard.partition, &first, &end))
+        cursor->end = MAX(cursor->end, end);
+    return MAX(cursor->end - cursor->committed, 0);
 }
 
 struct fingerprint fetcher_take_fingerprint(struct fetcher *fetcher, size_t topic)
 {
-    const rd_kafka_message_t *message = fetcher->latest.items[topic];
-    struct fingerprint fingerprint = message ? fingerprint_of(message) : (struct fingerprint){0};
-    set_latest(fetcher, topic, NULL);
+    struct fingerprint fingerprint = fetcher->latest[topic];
+    fetcher->latest[topic] = (struct fingerprint){0};
     return fingerprint;
 }

@@ -123,7 +123,7 @@ static void on_rebalance(rd_kafka_t *kafka, rd_kafka_resp_err_t event,
         for (int i = 0; i < list->cnt; i++)
             list->elems[i].offset = RD_KAFKA_OFFSET_END;
         settle(group, list, true);
-        rd_kafka_pause_partitions(kafka, list); /* Before, it would not know them. */
+        rd_kafka_pause_partitions(kafka, list); /* Only assigned partitions can be paused. */
     } else if (group->stopping || rd_kafka_assignment_lost(kafka)) {
         settle(group, list, false);
     } else {
@@ -195,7 +195,7 @@ static void note_problem(struct group *group, const rd_kafka_message_t *message)
             message->rkt ? rd_kafka_topic_name(message->rkt) : group->consumer.topics->items[0],
             group->consumer.group);
     if (status == STATUS_RETRY)
-        return; /* librdkafka sees to those. */
+        return; /* librdkafka retries transient faults itself. */
     pthread_mutex_lock(&group->lock);
     group->status = status;
     group->problem = problem;

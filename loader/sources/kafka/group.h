@@ -28,7 +28,7 @@ MUST_CHECK enum status group_take(struct group *group, struct positions *out, bo
 void group_publish(struct group *group, struct position position, const char *note);
 /* What was last published for a partition while it was ours; OFFSET_NONE if nothing was. */
 struct assignment group_assignment(struct group *group, struct shard shard, struct arena *arena);
-/* Has what was published committed as soon as that is safe. */
+/* Asks for the published offsets to be committed as soon as that is safe. */
 void group_hurry(struct group *group);
 /* The same, and waits for it. STATUS_CONFLICT: the partitions have changed. */
 MUST_CHECK enum status group_store(struct group *group, int64_t timeout, struct error *err);

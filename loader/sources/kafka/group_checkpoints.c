@@ -11,7 +11,7 @@ static rd_kafka_resp_err_t read_list(struct consumer *consumer,
     return code ? code : partition_list_error(list);
 }
 
-/* Gives each claim that has OFFSET_NONE the group's offset, if it has one, and its note. */
+/* Gives each assignment that lacks an offset the group's offset and note, if there are any. */
 static enum status read_assignments(struct consumer *consumer, struct assignment *assignments,
                                     size_t count, struct arena *arena, struct error *err)
 {
@@ -68,7 +68,7 @@ static enum status load(struct consumer *consumer, struct warehouse *table, stru
     return status;
 }
 
-/* A group takes them only while it has no members. */
+/* A group takes offsets from a non-member only while it has no members. */
 static enum status set(struct consumer *consumer, struct warehouse *table,
                        const struct commit *commit, struct error *err)
 {
@@ -122,7 +122,7 @@ static enum status take_over(struct group_member *member, struct error *err)
     for (size_t i = 0; i < count; i++)
         assignments[i] = group_assignment(member->group, owned[i].shard, &arena);
     enum status status =
-        read_assignments(&member->fetcher.consumer, assignments, count, &arena, err);
+        read_assignments(member->fetcher.consumer, assignments, count, &arena, err);
 
     bool must_store = false;
     for (size_t i = 0; i < count; i++) {

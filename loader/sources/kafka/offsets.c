@@ -54,13 +54,12 @@ static enum status plan_partition(struct consumer *consumer, const struct offset
 }
 
 static enum status plan_partitions(struct consumer *consumer, struct warehouse *table,
-                                   const struct offsets_request *request, struct lines *out,
-                                   struct error *err)
+                                   const char *topic, const struct offsets_request *request,
+                                   struct lines *out, struct error *err)
 {
     struct positions stored = {0};
     bool rolled_back;
     int32_t count = 0;
-    const char *topic = consumer->topics->items[0];
     enum status status = checkpoints_of(table)->load(consumer, table, &stored, &rolled_back, err);
     if (status == STATUS_OK)
         status = consumer_partition_count(consumer, topic, &count, err);
@@ -76,14 +75,15 @@ static enum status plan_partitions(struct consumer *consumer, struct warehouse *
     }
     /* A topic that was recreated may have fewer partitions. */
     VEC_EACH (gone, &stored)
-        if (gone->shard.partition >= count && request->partition < 0)
+        if (shard_is_of(gone->shard, topic) && gone->shard.partition >= count &&
+            request->partition < 0)
             vec_push(out, (struct line){.advance = {gone->shard, gone->offset,
                                                     request->resets ? OFFSET_NONE : gone->offset}});
     vec_release(&stored);
     return status;
 }
 
-/* STATUS_OK with a warning, since the user may be on the way to mend it. */
+/* A recreated topic is only a warning here, since the user may be about to reset its offsets. */
 static enum status warn_if_recreated(struct consumer *sampler, struct warehouse *table,
                                      struct error *err)
 {
@@ -187,7 +187,7 @@ enum status offsets_run(const struct offsets_request *request, const struct kafk
             ? fail(err, STATUS_USAGE, "--topic is given twice, but 'firn offsets' takes one")
             : sampler_open(&sampler, input, table, err);
     if (status == STATUS_OK)
-        status = plan_partitions(&sampler, table, request, &lines, err);
+        status = plan_partitions(&sampler, table, input->topics.items[0], request, &lines, err);
     if (status == STATUS_OK && (!request->resets || request->partition >= 0))
         status = warn_if_recreated(&sampler, table, err);
     if (status == STATUS_OK && request->resets && !request->dry_run)
@@ -196,6 +196,36 @@ enum status offsets_run(const struct offsets_request *request, const struct kafk
         print_json(input->topics.items[0], &lines, request->resets, request->dry_run);
     else if (status == STATUS_OK)
         print_text(&lines, request->resets, request->dry_run);
+    vec_release(&lines);
+    client_close(&sampler.client);
+    return status;
+}
+
+static struct figure messages_behind(const struct line *line)
+{
+    int64_t offset = line->advance.to, end = line->extent.end;
+    if (offset == OFFSET_NONE) /* Where a loader starts is up to its settings. */
+        return (struct figure){.most = end - line->extent.first};
+    return offset <= end ? figure_exact(end - offset) : FIGURE_UNKNOWN;
+}
+
+enum status offsets_measure_lag(const struct kafka_input *input, struct warehouse *table,
+                                struct stream_lag *lag, struct error *err)
+{
+    struct consumer sampler = {0};
+    struct lines lines = {0};
+    enum status status = sampler_open(&sampler, input, table, err);
+    VEC_EACH (topic, &input->topics)
+        if (status == STATUS_OK)
+            status = plan_partitions(&sampler, table, *topic,
+                                     &(struct offsets_request){.partition = -1}, &lines, err);
+    struct figure messages = {0};
+    VEC_EACH (line, &lines)
+        figure_add(&messages, messages_behind(line));
+    if (status == STATUS_OK) {
+        lag->messages = messages;
+        lag->seconds = messages.most ? lag->seconds : figure_exact(0);
+    }
     vec_release(&lines);
     client_close(&sampler.client);
     return status;

@@ -102,13 +102,13 @@ static enum status translate_handler(struct translation *job, const char *name, 
                   "remove it, and set '" OAUTH_METHOD "' to oidc, azure, aws or google");
 }
 
-/* The type that was given for a store, or else the one that its file's name suggests. */
+/* Whether a store has this type: by its property `type_key`, or else by its file's name. */
 static bool store_is(const struct translation *job, const char *type_key, const char *path,
                      const char *type)
 {
-    for (size_t i = 0; i < job->given.count; i++)
-        if (!strcmp(job->given.items[i].key, type_key))
-            return !strcasecmp(job->given.items[i].value, type);
+    const char *given = pairs_get(job->given, type_key);
+    if (given)
+        return !strcasecmp(given, type);
     if (ends_with(path, ".pem") || ends_with(path, ".crt"))
         return !strcmp(type, "PEM");
     return !strcmp(type, ends_with(path, "jks") ? "JKS" : "PKCS12");
@@ -166,7 +166,8 @@ static enum status translate_assignors(struct translation *job, const char *name
                                             {".CooperativeStickyAssignor", "cooperative-sticky"}};
     if (!strchr(value, '.'))
         return pass(job, name, value);
-    /* librdkafka cannot mix eager and cooperative assignors, so the last that is there wins. */
+    /* librdkafka cannot mix eager and cooperative assignors, so only one is passed on: the latest
+     * in the list above that the value names. */
     for (size_t i = ARRAY_LEN(assignors); i--;)
         if (strstr(value, assignors[i].key))
             return pass(job, name, assignors[i].value);

@@ -26,18 +26,18 @@ struct kafka_source {
     int64_t topics_checked_at; /* When their fingerprints last matched. */
     bool has_unchecked_commit; /* A window was committed since then, without such a check. */
 
-    struct advances advances; /* Of the open window. */
+    struct advances advances; /* Of the window that was last cut. */
     int64_t next_probe_at, next_rollback_check_at;
 };
 
-static enum status attach(struct source *source, struct warehouse *table, struct error *err)
+static enum status attach(struct source *source, struct warehouse *table,
+                          const struct unpacking *unpacking, struct error *err)
 {
     struct kafka_source *kafka = (struct kafka_source *)source;
     const struct kafka_input *input = &kafka->config.input;
     kafka->member.table = table;
     kafka->checkpoints = checkpoints_of(table);
-    enum status status = consumer_open(&kafka->member.fetcher.consumer, input, table,
-                                       &(struct consumer_role){0}, err);
+    enum status status = fetcher_open(&kafka->member.fetcher, input, table, unpacking, err);
     return status == STATUS_OK ? sampler_open(&kafka->sampler, input, table, err) : status;
 }
 
@@ -57,7 +57,7 @@ static enum status find_ends(struct group_member *member, const struct positions
             continue;
         struct extent extent;
         enum status status =
-            consumer_checked_extent(&member->fetcher.consumer, *start, &extent, err);
+            consumer_checked_extent(member->fetcher.consumer, *start, &extent, err);
         if (status != STATUS_OK)
             return status;
         vec_push(&member->ends, (struct position){start->shard, extent.end});
@@ -132,21 +132,16 @@ static enum status seek(struct source *source, struct source_state *state, struc
     return status;
 }
 
-static enum status read_messages(struct source *source, struct chunk *chunk, int millis,
+static enum status read_messages(struct source *source, int millis, struct producer **out,
                                  struct source_state *state, struct error *err)
 {
     struct kafka_source *kafka = (struct kafka_source *)source;
     struct fetcher *fetcher = &kafka->member.fetcher;
-    enum status status = fetcher_read(fetcher, chunk, millis, err);
-    fetcher_advances(fetcher, &kafka->advances);
-    state->has_window = kafka->advances.count > 0;
-    state->is_amid_message = fetcher->unfinished != NULL;
-    state->can_cut = !state->is_amid_message || !kafka->checkpoints->is_in_commit;
+    enum status status = fetcher_read(fetcher, millis, out, err);
+    state->has_window = fetcher_has_window(fetcher);
     state->must_seek = kafka->member.group && group_has_changed(kafka->member.group);
     state->is_caught_up =
         (kafka->has_share || !kafka->member.group) && fetcher_is_caught_up(fetcher);
-    state->empty_count += fetcher->message.empty_count;
-    fetcher->message.empty_count = 0;
     if (state->has_window)
         kafka->next_probe_at = clock_monotonic() + PROBE_INTERVAL;
     return status;
@@ -186,6 +181,7 @@ static enum status cut(struct source *source, struct window_times times, struct 
                        struct error *err)
 {
     struct kafka_source *kafka = (struct kafka_source *)source;
+    fetcher_cut(&kafka->member.fetcher, &kafka->advances);
     commit->advances = kafka->advances.items;
     commit->advance_count = kafka->advances.count;
     commit->topics = kafka->topics;
@@ -214,7 +210,7 @@ static enum status load_offsets(struct kafka_source *kafka, struct positions *ou
                                 struct error *err)
 {
     bool rolled_back; /* The next seek reports that. */
-    return kafka->checkpoints->load(&kafka->member.fetcher.consumer, kafka->member.table, out,
+    return kafka->checkpoints->load(kafka->member.fetcher.consumer, kafka->member.table, out,
                                     &rolled_back, err);
 }
 
@@ -231,7 +227,7 @@ static enum status check_finished(struct kafka_source *kafka, bool *is_finished,
     return status;
 }
 
-/* A commit would find that out, but on a quiet topic there is none. */
+/* A commit would notice a rollback, but a quiet topic has no commits. */
 static enum status check_not_rolled_back(struct kafka_source *kafka, int64_t now, struct error *err)
 {
     if (!kafka->checkpoints->is_in_commit || now < kafka->next_rollback_check_at)
@@ -262,7 +258,7 @@ static enum status idle(struct source *source, struct source_state *state, struc
     kafka->next_probe_at = now + PROBE_INTERVAL;
     int32_t count;
     for (size_t i = 0; i < kafka->config.input.topics.count && status == STATUS_OK; i++)
-        status = consumer_partition_count(&fetcher->consumer, kafka->topics[i].topic, &count, err);
+        status = consumer_partition_count(fetcher->consumer, kafka->topics[i].topic, &count, err);
     return status == STATUS_OK && kafka->has_unchecked_commit ? check_fingerprints(kafka, err)
                                                               : status;
 }
@@ -279,6 +275,12 @@ static enum status manage_checkpoints(struct source *source, struct warehouse *t
 {
     const struct kafka_config *config = &((struct kafka_source *)source)->config;
     return offsets_run(&config->offsets, &config->input, table, err);
+}
+
+static enum status measure_lag(struct source *source, struct warehouse *table,
+                               struct stream_lag *lag, struct error *err)
+{
+    return offsets_measure_lag(&((struct kafka_source *)source)->config.input, table, lag, err);
 }
 
 static void check(struct source *source, struct warehouse *table, struct checklist *list)
@@ -315,18 +317,16 @@ struct source *kafka_source_new(struct kafka_config config)
         .idle = idle,
         .lag = add_lags,
         .manage_checkpoints = manage_checkpoints,
+        .measure_lag = measure_lag,
         .check = check,
         .close = close_source,
     };
-    const struct settings *settings = &config.request.options->settings;
     size_t topic_count = config.input.topics.count;
     struct kafka_source *kafka = xmalloc(sizeof *kafka);
     *kafka = (struct kafka_source){
         .source.ops = &ops,
         .config = config,
         .member.commit_timeout = config.settings->group_commit_timeout,
-        .member.fetcher.chunk_bytes = config.request.chunk_bytes,
-        .member.fetcher.message.max_event_bytes = (size_t)settings->max_event_bytes,
         .topics = xcalloc(topic_count, sizeof *kafka->topics),
         .watermarks = xcalloc(topic_count, sizeof *kafka->watermarks),
     };

@@ -1,7 +1,6 @@
 /* Kafka as a source.
  *
- * 1. A checkpoint is the next offset of a partition. A lake table commits it together with the
- * rows.
+ * 1. A checkpoint is the next offset of a partition. A lake table commits it with the rows.
  * 2. Each commit names the offsets that it expects to find, and lands only if it finds them.
  * 3. Whenever anything is in doubt (a rebalance, a lost commit, any fault), the open window is
  *    committed or dropped, and reading starts over from the stored offsets.

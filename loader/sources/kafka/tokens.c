@@ -53,7 +53,7 @@ static enum status prepare_oidc(struct token_maker *maker, struct view host,
                         "and clientSecret in 'sasl.jaas.config'");
         return STATUS_USAGE;
     }
-    /* Like Kafka's Java client and librdkafka, this does not percent-encode the two. */
+    /* Like Kafka's Java client and librdkafka, this percent-encodes neither id nor secret. */
     struct buf header = BUF_INIT;
     buf_add_string(&header, "Authorization: Basic ");
     buf_add_base64(&header, view_of(arena_printf(&maker->arena, "%s:%s", id, secret)));

@@ -3,12 +3,8 @@
 #include "loader/sources/kafka/client.h"
 #include "transform/failed_event.h"
 
-enum {
-    /* What a message needs besides its value, and what any broker takes. */
-    MESSAGE_OVERHEAD_BYTES = 1024,
-    SMALL_MESSAGE_BYTES = 1000,
-    POLL_MILLIS = 100,
-};
+enum { MESSAGE_OVERHEAD_BYTES = 1024 }; /* What a message needs besides its value. */
+enum { POLL_MILLIS = 100 };
 
 struct events {
     VEC_MEMBERS(struct buf);
@@ -102,7 +98,7 @@ static void publish_refused(struct topic_sink *sink)
         publish(sink, buf_view(event));
         if (!is_refused(sink))
             continue;
-        publish_shrunk(sink, buf_view(event), SMALL_MESSAGE_BYTES);
+        publish_shrunk(sink, buf_view(event), SMALL_FAILED_EVENT_BYTES);
         if (is_refused(sink))
             sink->undelivered = RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE;
     }

@@ -33,7 +33,7 @@ static bool has_passed(const struct positions *ends, struct fetcher *fetcher,
     struct positions stored = {0};
     struct error ignored;
     bool rolled_back;
-    bool passed = checkpoints_of(table)->load(&fetcher->consumer, table, &stored, &rolled_back,
+    bool passed = checkpoints_of(table)->load(fetcher->consumer, table, &stored, &rolled_back,
                                               &ignored) == STATUS_OK;
     VEC_EACH (end, ends)
         passed &=
@@ -50,7 +50,7 @@ int64_t watermark_after(struct watermark *watermark, int64_t newest, struct fetc
     if (reached && !has_passed(&watermark->ends, fetcher, table))
         return 0;
     watermark->time = 0;
-    if (!watermark->newest || !consumer_try_ends(&fetcher->consumer, &watermark->ends))
+    if (!watermark->newest || !consumer_try_ends(fetcher->consumer, &watermark->ends))
         return reached;
     if (has_passed(&watermark->ends, fetcher, table))
         return watermark->newest;

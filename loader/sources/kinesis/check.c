@@ -4,8 +4,7 @@
 #include "loader/sources/kinesis/source.h"
 #include "loader/sources/kinesis/start.h"
 
-/* It asks for the oldest record, because only a record shows whether the stream's key may be used.
- */
+/* Asks for the oldest record, because only a record shows whether the stream's key may be used. */
 static void check_reading(const struct kinesis_input *input, const struct kinesis_stream *stream,
                           struct checklist *list)
 {

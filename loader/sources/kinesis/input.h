@@ -18,7 +18,7 @@ struct kinesis_input {
     char *table_key; /* Names the table in the lease table. */
 };
 
-/* Otherwise the checkpoint is in the lease table, and delivery is at least once. */
+/* If false, the checkpoint is in DynamoDB, and delivery is at least once. */
 static inline bool checkpoint_is_in_table(const struct kinesis_input *input)
 {
     return input->table->ops->checkpoint != NULL;

@@ -118,7 +118,7 @@ enum status kcl_convert(const json_t *rows, const struct kinesis_stream *stream,
         if (status != STATUS_OK)
             return status;
     }
-    /* The KCL deletes an ended shard's row once the children have theirs. Children have higher
+    /* The KCL deletes an ended shard's row once its children have rows. Children have higher
      * numbers, so one pass downwards reaches all ancestors. */
     const struct shard_position unread = {.chosen_at = clock_now_millis()};
     const struct shard_position ended = {.place.kind = PLACE_END, .chosen_at = unread.chosen_at};

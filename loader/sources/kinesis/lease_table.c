@@ -195,7 +195,8 @@ enum status lease_table_delete(const struct kinesis_input *input, const char *id
     return explain(input, &call, "delete from", status, err);
 }
 
-/* DynamoDB checks the permission before the condition, which no row meets. */
+/* Tries a write whose condition no row meets, so nothing changes. DynamoDB checks the permission
+ * before the condition. */
 static void check_write(const struct kinesis_input *input, const char *action, const char *member,
                         struct checklist *list)
 {

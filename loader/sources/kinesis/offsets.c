@@ -211,13 +211,20 @@ static enum status run_offsets(struct shard_offsets *offsets, json_t *entries, s
         status = kinesis_replace_checkpoint(input, true, offsets->before, offsets->after, err);
     if (status == STATUS_CONFLICT)
         error_hint(err, "try again, or stop the loaders first");
-    /* Only a warning, since the user may be on the way to mend it. */
+    /* An unusable position is only a warning here, since the user may be about to reset it. */
     struct error problem = ERROR_INIT;
     if (status == STATUS_OK && json_object_size(offsets->after) &&
         lineage_check(input->client.stream, &offsets->stream, offsets->after, &problem) !=
             STATUS_OK)
         log_failure(LOG_WARNING, &problem);
     return status;
+}
+
+static void release_offsets(struct shard_offsets *offsets)
+{
+    json_decref(offsets->after);
+    json_decref(offsets->before);
+    vec_release(&offsets->stream);
 }
 
 enum status kinesis_manage_offsets(const struct kinesis_input *input, struct error *err)
@@ -241,8 +248,27 @@ enum status kinesis_manage_offsets(const struct kinesis_input *input, struct err
             print_entry(&offsets, json_array_get(entries, i));
     }
     json_decref(entries);
-    json_decref(offsets.after);
-    json_decref(offsets.before);
-    vec_release(&offsets.stream);
+    release_offsets(&offsets);
+    return status;
+}
+
+enum status kinesis_measure_lag(const struct kinesis_input *input, struct stream_lag *lag,
+                                struct error *err)
+{
+    struct shard_offsets offsets = {input, NO_SHARD, .now = clock_now_millis()};
+    json_t *entries = json_array(), *entry;
+    enum status status = run_offsets(&offsets, entries, err);
+    struct figure slowest = {0};
+    size_t i;
+    json_array_foreach (entries, i, entry) {
+        int64_t millis = member_number(entry, "lag_millis", -1);
+        if (!strcmp(member_text(entry, "state"), "reading"))
+            figure_raise(&slowest,
+                         millis < 0 ? FIGURE_UNKNOWN : figure_exact((millis + 999) / 1000));
+    }
+    if (status == STATUS_OK && json_object_size(offsets.before))
+        lag->seconds = slowest;
+    json_decref(entries);
+    release_offsets(&offsets);
     return status;
 }

@@ -20,7 +20,6 @@ void poller_release(struct poller *poller)
         shard_fetch_release(&slot->fetch);
     }
     vec_release(&poller->slots);
-    unpacker_release(&poller->unpacker);
     pthread_cond_destroy(&poller->fetched);
     pthread_mutex_destroy(&poller->lock);
 }
@@ -33,7 +32,8 @@ static void free_slot(struct poller *poller, struct fetch_slot *slot)
     slot->is_busy = false;
     if (poller->current == slot) {
         poller->current = NULL;
-        poller->is_amid_record = false;
+        slot->fetch.batch = (struct record_batch){0};
+        shared_batch_release(poller->batch);
     }
 }
 
@@ -51,7 +51,7 @@ void poller_add(struct poller *poller, int32_t shard, const struct shard_positio
 {
     struct shard_reader *reader = xcalloc(1, sizeof *reader);
     reader->number = shard;
-    reader->stored = reader->loaded = reader->read = *position;
+    reader->stored = reader->loaded = reader->cut = reader->read = *position;
     vec_push(&poller->readers, reader);
 }
 
@@ -76,6 +76,7 @@ void poller_rewind(struct poller *poller)
 {
     VEC_EACH (entry, &poller->readers) {
         struct shard_reader *reader = *entry;
+        reader->cut = reader->loaded;
         if (place_equal(&reader->read.place, &reader->loaded.place) &&
             !(poller->current && poller->current->reader == reader))
             continue;
@@ -155,6 +156,7 @@ static enum status take_reply(struct poller *poller, struct fetch_slot *slot, st
     enum status status = STATUS_OK;
     if (reader && slot->status == STATUS_OK) {
         poller->current = slot;
+        poller->batch = shared_batch_new(&slot->fetch.batch); /* The slot borrows it from now on. */
         poller->next_record = shard_fetch_first_unread(&slot->fetch, &reader->read.place);
         return reader_accept(reader, &poller->context, &slot->fetch, err);
     }
@@ -166,64 +168,51 @@ static enum status take_reply(struct poller *poller, struct fetch_slot *slot, st
     return status;
 }
 
-static enum status start_record(struct poller *poller, const struct kinesis_record *record,
-                                struct error *err)
-{
-    const struct shard_reader *reader = poller->current->reader;
-    const struct shard_place *place = &reader->read.place;
-    const char *stream = poller->context.client->stream;
-    bool is_resumed = unlikely(place->kind == PLACE_RECORD && place->parts > 0) &&
-                      view_is(record->sequence, place->sequence);
-    if (unpacker_start(&poller->unpacker, stream, reader->number, record,
-                       is_resumed ? place->parts : 0))
-        return STATUS_OK;
-    return fail(err, STATUS_RETRY,
-                "cannot read shard %d of stream '%s': the data of record %.*s is not Base64",
-                reader->number, stream, VIEW_ARG(record->sequence));
-}
-
-/* Reads on in the current reply: one record, or as much of it as fits. */
-static enum status read_record(struct poller *poller, struct chunk *chunk, struct error *err)
+/* Hands out the next records of the current reply, or NULL if it has no more. */
+static struct producer *read_slice(struct poller *poller)
 {
     struct fetch_slot *slot = poller->current;
-    const struct record_batch *batch = &slot->fetch.batch;
-    if (poller->next_record < batch->records.count) {
-        const struct kinesis_record *record = &batch->records.items[poller->next_record];
-        enum status status = poller->is_amid_record ? STATUS_OK : start_record(poller, record, err);
-        if (status != STATUS_OK)
-            return status;
-        poller->is_amid_record = !unpacker_read(&poller->unpacker, chunk, poller->chunk_bytes);
-        if (poller->is_amid_record)
-            return STATUS_OK;
-        reader_pass(slot->reader, record);
+    struct shard_reader *reader = slot->reader;
+    const struct kinesis_record *records = slot->fetch.batch.records.items;
+    size_t count = slot->fetch.batch.records.count, bytes = 0;
+    struct slice_config slice = {poller->unpacking, poller->context.client->stream, reader->number,
+                                 poller->batch, .first = poller->next_record};
+    const struct shard_place *place = &reader->read.place;
+    if (slice.first < count && place->kind == PLACE_RECORD && place->parts > 0 &&
+        view_is(records[slice.first].sequence, place->sequence))
+        slice.done_parts = place->parts;
+
+    for (slice.end = slice.first; slice.end < count && bytes < poller->unpacking->bundle_bytes;
+         slice.end++) {
+        const struct kinesis_record *record = &records[slice.end];
+        bytes += record->base64.len / 4 * 3;
+        reader_pass(reader, record);
         poller->newest_arrival = MAX(poller->newest_arrival, record->arrived_at);
-        poller->next_record++;
     }
-    if (poller->next_record == batch->records.count) {
-        reader_end_batch(slot->reader, &poller->context, &slot->fetch);
+    poller->next_record = slice.end;
+    struct producer *producer = slice.end > slice.first ? slice_new(slice) : NULL;
+    if (slice.end == count) {
+        reader_end_batch(reader, &poller->context, &slot->fetch);
         free_slot(poller, slot);
     }
-    return STATUS_OK;
+    return producer;
 }
 
-enum status poller_read(struct poller *poller, struct chunk *chunk, int millis, struct error *err)
+enum status poller_read(struct poller *poller, int millis, struct producer **out, struct error *err)
 {
     int64_t until_due = start_fetches(poller);
-    /* A window can end only between records, so a long record's end is a reason to return. */
-    if (poller->is_amid_record)
-        return read_record(poller, chunk, err);
-    int64_t wait = poller->current ? 0 : MIN(until_due, millis * MICROS_PER_MILLI);
+    int64_t wait = MIN(until_due, millis * MICROS_PER_MILLI);
     enum status status = STATUS_OK;
-    while (status == STATUS_OK && chunk->bytes.len < poller->chunk_bytes) {
+    while (status == STATUS_OK && !*out) {
         if (poller->current) {
-            status = read_record(poller, chunk, err);
-            continue;
+            *out = read_slice(poller);
+        } else {
+            struct fetch_slot *slot = await_fetch(poller, wait);
+            if (!slot)
+                break;
+            status = take_reply(poller, slot, err);
         }
-        struct fetch_slot *slot = await_fetch(poller, wait);
-        if (!slot)
-            break;
         wait = 0;
-        status = take_reply(poller, slot, err);
     }
     return status;
 }

@@ -1,4 +1,4 @@
-/* Polls the shards that this instance reads, and turns their records into chunks.
+/* Polls the shards that this instance reads, and hands their records out in slices.
  *
  * One thread calls it. Only the fetches run on other threads, a few at a time, and each keeps its
  * reply until that has been read. So a backlog takes no more memory than those few replies. */
@@ -6,7 +6,7 @@
 #define LOADER_SOURCES_KINESIS_POLLER_H
 #include "base/thread.h"
 #include "loader/sources/kinesis/reader.h"
-#include "loader/sources/kinesis/unpacker.h"
+#include "loader/sources/kinesis/slice.h"
 
 struct fetch_slot {
     struct poller *poller;
@@ -23,14 +23,13 @@ struct fetch_slot {
 
 struct poller {
     struct reader_context context;
-    size_t chunk_bytes;
+    const struct unpacking *unpacking;
     VEC(struct shard_reader *) readers;
     int64_t newest_arrival; /* Among the records that were read. */
 
     struct fetch_slot *current; /* Its records are being read. */
+    struct shared_batch *batch; /* Those records. */
     size_t next_record;
-    bool is_amid_record;
-    struct unpacker unpacker;
 
     pthread_mutex_t lock;
     pthread_cond_t fetched;
@@ -38,7 +37,7 @@ struct poller {
     VEC(struct fetch_slot) slots;
 };
 
-/* The caller zeroes the poller, and sets its first two members and `unpacker`. */
+/* The caller zeroes the poller, and sets its `context`; and `unpacking` before the first read. */
 void poller_init(struct poller *poller);
 /* Waits for the fetches that are running. */
 void poller_release(struct poller *poller);
@@ -51,8 +50,8 @@ struct shard_reader *poller_find(const struct poller *poller, int32_t shard);
 /* Forgets all that was read and is not loaded. */
 void poller_rewind(struct poller *poller);
 
-/* Appends what has arrived, and waits up to `millis` if that is nothing. */
-MUST_CHECK enum status poller_read(struct poller *poller, struct chunk *chunk, int millis,
+/* As a source's `read`. */
+MUST_CHECK enum status poller_read(struct poller *poller, int millis, struct producer **out,
                                    struct error *err);
 
 static inline bool poller_is_done_with(const struct poller *poller,

@@ -153,8 +153,8 @@ void reader_pass(struct shard_reader *reader, const struct kinesis_record *recor
 {
     place_set_record(&reader->read.place, record->sequence, ALL_PARTS);
     reader->read.read_until = MAX(reader->read.read_until, record->arrived_at);
-    if (!reader->oldest_unloaded)
-        reader->oldest_unloaded = record->arrived_at;
+    if (!reader->oldest_read)
+        reader->oldest_read = record->arrived_at;
 }
 
 static bool is_closed(const struct shard_reader *reader, const struct reader_context *context)
@@ -204,15 +204,16 @@ void reader_end_batch(struct shard_reader *reader, const struct reader_context *
 void reader_rewind(struct shard_reader *reader)
 {
     reader->read = reader->loaded;
-    reader->oldest_unloaded = reader->due_at = 0;
+    reader->oldest_read = reader->oldest_cut = reader->due_at = 0;
     reader->iterator.len = 0;
     reader->is_at_tip = false;
 }
 
 int64_t reader_lag(const struct shard_reader *reader)
 {
-    int64_t since = reader->oldest_unloaded ? reader->oldest_unloaded
-                    : reader->is_at_tip     ? 0
-                                            : reader->read.read_until;
+    int64_t since = reader->oldest_cut    ? reader->oldest_cut
+                    : reader->oldest_read ? reader->oldest_read
+                    : reader->is_at_tip   ? 0
+                                          : reader->read.read_until;
     return since ? MAX(clock_now_millis() - since, 0) : 0;
 }

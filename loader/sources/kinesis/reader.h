@@ -6,12 +6,13 @@
 
 struct shard_reader {
     int32_t number;
-    /* Three positions, each at or after the one before. The first two differ only for BigQuery,
+    /* Four positions, each at or after the one before. The first two differ only for BigQuery,
      * whose checkpoint is written some time after its rows. */
     struct shard_position stored; /* The checkpoint has it. */
     struct shard_position loaded; /* The table has the events up to it. */
-    struct shard_position read;   /* The window has the events up to it. */
-    int64_t oldest_unloaded;      /* When the window's first record arrived, or 0. */
+    struct shard_position cut;    /* The window that is being committed has the events up to it. */
+    struct shard_position read;   /* The open window has the events up to it. */
+    int64_t oldest_cut, oldest_read; /* When the first record of those windows arrived, or 0. */
 
     struct buf iterator;  /* For the records after `read`. If it is empty, a new one is made. */
     bool is_iterator_new; /* It has not yet shown whether it begins where `read` is. */
@@ -48,7 +49,7 @@ void reader_pass(struct shard_reader *reader, const struct kinesis_record *recor
 /* After the last of them. */
 void reader_end_batch(struct shard_reader *reader, const struct reader_context *context,
                       const struct shard_fetch *fetch);
-/* Forgets the window. */
+/* Forgets both windows. */
 void reader_rewind(struct shard_reader *reader);
 /* How far the table is behind the shard. */
 int64_t reader_lag(const struct shard_reader *reader);

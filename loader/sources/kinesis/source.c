@@ -13,6 +13,20 @@
 #define QUIET_SHARD_INTERVAL MILLIS_PER_HOUR
 #define SHORTEST_SYNC_INTERVAL MICROS_PER_SECOND
 
+/* What a window's commit does to one shard's position. */
+struct shard_move {
+    int32_t number;
+    struct shard_position from, to;
+    bool has_records;
+};
+
+/* A copy of all that the commit's thread needs, since the readers go on meanwhile. */
+struct cut_window {
+    VEC(struct shard_move) moves;
+    struct kinesis_stream stream;
+    const char *stream_name;
+};
+
 struct kinesis_source {
     struct source source;
     struct kinesis_input input;
@@ -25,8 +39,11 @@ struct kinesis_source {
     json_t *checkpoint; /* A dry run moves this copy, and stores nothing. */
     json_t *held;       /* The numbers of the shards that have a reader. */
     bool is_shared;
-    bool others_have_moved; /* Their watermark waits for the times of this instance's shards. */
+    bool others_have_moved; /* Other instances' watermarks wait for this one's shards' times. */
+    bool has_new_share;     /* The readers must change, once the open window is committed. */
     int64_t synced_at, stored_at; /* On the monotonic clock. */
+
+    struct cut_window cut;
 
     /* The newest event time counts only once every shard is loaded up to when that event arrived,
      * since a shard that lags may have older events. */
@@ -45,55 +62,57 @@ static bool commits_positions(const struct kinesis_source *kinesis)
     return checkpoint_is_in_table(&kinesis->input) && !kinesis->request.dry_run;
 }
 
-/* Stores `to` if the checkpoint still has the place at which the reader found it. */
-static bool move_position(json_t *checkpoint, const struct shard_reader *reader,
-                          const struct shard_position *to)
+static struct shard_move move_of(const struct shard_reader *reader, const struct shard_position *to)
 {
-    struct shard_position found, next = *to;
-    position_get(checkpoint, reader->number, &found);
-    if (has_moved(&found, &reader->stored))
+    return (struct shard_move){reader->number, reader->stored, *to, reader->oldest_read != 0};
+}
+
+/* Makes the move if the checkpoint still has the place that it starts from. */
+static bool move_position(json_t *checkpoint, struct shard_move move)
+{
+    struct shard_position found;
+    position_get(checkpoint, move.number, &found);
+    if (has_moved(&found, &move.from))
         return false;
-    next.read_until = MAX(next.read_until, found.read_until);
-    position_set(checkpoint, reader->number, &next);
+    move.to.read_until = MAX(move.to.read_until, found.read_until);
+    position_set(checkpoint, move.number, &move.to);
     return true;
 }
 
-static enum status check_same_stream(const struct kinesis_source *kinesis, const json_t *checkpoint,
-                                     struct error *err)
+static enum status check_same_stream(const struct kinesis_stream *stream, const char *name,
+                                     const json_t *checkpoint, struct error *err)
 {
-    if (member_number(checkpoint, KEY_CREATED, 0) == kinesis->stream.created_at)
+    if (member_number(checkpoint, KEY_CREATED, 0) == stream->created_at)
         return STATUS_OK;
     return fail(err, STATUS_CONFLICT, "the positions in stream '%s' were reset or rolled back",
-                kinesis->input.client.stream);
+                name);
 }
 
 /* A shard that was never read has no position, and neither has one that another instance has read
  * to its end and that has since expired. Only the latter's records are all older than the
  * retention. */
-static bool may_be_pruned(const struct kinesis_source *kinesis, const json_t *checkpoint,
-                          const struct shard_reader *reader)
+static bool may_be_pruned(const struct kinesis_stream *stream, const json_t *checkpoint,
+                          const struct shard_move *move)
 {
-    return reader->oldest_unloaded &&
-           reader->read.read_until < clock_now_millis() - kinesis->stream.retention &&
-           !position_get(checkpoint, reader->number, &(struct shard_position){0});
+    return move->has_records && move->to.read_until < clock_now_millis() - stream->retention &&
+           !position_get(checkpoint, move->number, &(struct shard_position){0});
 }
 
 /* For the commit of a window to a lake table. */
-static enum status store_read(void *context, json_t *checkpoint, struct error *err)
+static enum status store_window(void *context, json_t *checkpoint, struct error *err)
 {
-    struct kinesis_source *kinesis = context;
-    enum status status = check_same_stream(kinesis, checkpoint, err);
-    VEC_EACH (entry, &kinesis->poller.readers) {
-        const struct shard_reader *reader = *entry;
-        bool is_stale = may_be_pruned(kinesis, checkpoint, reader) ||
-                        !move_position(checkpoint, reader, &reader->read);
-        if (status == STATUS_OK && is_stale && has_moved(&reader->stored, &reader->read))
+    const struct cut_window *window = context;
+    enum status status = check_same_stream(&window->stream, window->stream_name, checkpoint, err);
+    VEC_EACH (move, &window->moves) {
+        bool is_stale =
+            may_be_pruned(&window->stream, checkpoint, move) || !move_position(checkpoint, *move);
+        if (status == STATUS_OK && is_stale && has_moved(&move->from, &move->to))
             status = fail(err, STATUS_CONFLICT,
                           "its position in shard %d of stream '%s' is no longer the one that this "
                           "commit starts from",
-                          reader->number, kinesis->input.client.stream);
+                          move->number, window->stream_name);
     }
-    lineage_prune(&kinesis->stream, checkpoint);
+    lineage_prune(&window->stream, checkpoint);
     return status;
 }
 
@@ -102,11 +121,12 @@ static enum status store_read(void *context, json_t *checkpoint, struct error *e
 static enum status store_loaded(void *context, json_t *checkpoint, struct error *err)
 {
     struct kinesis_source *kinesis = context;
-    enum status status = check_same_stream(kinesis, checkpoint, err);
+    enum status status =
+        check_same_stream(&kinesis->stream, kinesis->input.client.stream, checkpoint, err);
     if (status != STATUS_OK)
         return status;
     VEC_EACH (reader, &kinesis->poller.readers)
-        move_position(checkpoint, *reader, &(*reader)->loaded);
+        move_position(checkpoint, move_of(*reader, &(*reader)->loaded));
     lineage_prune(&kinesis->stream, checkpoint);
     return STATUS_OK;
 }
@@ -156,18 +176,32 @@ static void log_share(const struct kinesis_source *kinesis)
     buf_release(&list);
 }
 
+static bool is_displaced(const struct kinesis_source *kinesis, const struct shard_reader *reader,
+                         const json_t *own)
+{
+    struct shard_position position;
+    position_get(kinesis->checkpoint, reader->number, &position);
+    return !holds(own, reader->number) || has_moved(&position, &reader->stored);
+}
+
+/* Whether a reader would have to go although the open window has events of it. */
+static bool displaces_window(const struct kinesis_source *kinesis, const json_t *own)
+{
+    VEC_EACH (reader, &kinesis->poller.readers)
+        if (has_moved(&(*reader)->loaded, &(*reader)->read) && is_displaced(kinesis, *reader, own))
+            return true;
+    return false;
+}
+
 /* Leaves a reader for each of `own`, at the checkpoint's position. One that is already there keeps
  * its iterator. */
 static void place_readers(struct kinesis_source *kinesis, const json_t *own)
 {
     struct poller *poller = &kinesis->poller;
     struct shard_position position;
-    for (size_t i = poller->readers.count; i--;) {
-        const struct shard_reader *reader = poller->readers.items[i];
-        position_get(kinesis->checkpoint, reader->number, &position);
-        if (!holds(own, reader->number) || has_moved(&position, &reader->stored))
+    for (size_t i = poller->readers.count; i--;)
+        if (is_displaced(kinesis, poller->readers.items[i], own))
             poller_remove(poller, i);
-    }
     for (size_t i = 0; i < json_array_size(own); i++) {
         int32_t number = (int32_t)json_integer_value(json_array_get(own, i));
         lineage_state(&kinesis->stream, kinesis->checkpoint,
@@ -191,6 +225,11 @@ static void take_share(struct kinesis_source *kinesis, json_t *holdings)
     json_t *own = shares_plan(holdings, own_id, ready);
     json_decref(ready);
 
+    kinesis->has_new_share = displaces_window(kinesis, own);
+    if (kinesis->has_new_share) {
+        json_decref(own);
+        return;
+    }
     place_readers(kinesis, own);
     bool is_news = !json_equal(own, kinesis->held);
     json_decref(kinesis->held);
@@ -215,7 +254,7 @@ static void adopt_checkpoint(struct kinesis_source *kinesis, json_t *checkpoint)
     kinesis->checkpoint = checkpoint;
 }
 
-/* Needs an empty window. The leases are read before the checkpoint. An instance commits before it
+/* The leases are read before the checkpoint. An instance commits before it
  * gives up a shard, so the checkpoint then has all that the shard's last holder loaded. */
 static enum status sync_state(struct kinesis_source *kinesis, struct error *err)
 {
@@ -252,9 +291,11 @@ static int64_t stream_read_until(const struct kinesis_source *kinesis)
     return least == INT64_MAX ? 0 : least;
 }
 
-static enum status attach(struct source *source, struct warehouse *table, struct error *err)
+static enum status attach(struct source *source, struct warehouse *table,
+                          const struct unpacking *unpacking, struct error *err)
 {
     struct kinesis_source *kinesis = (struct kinesis_source *)source;
+    kinesis->poller.unpacking = unpacking;
     enum status status = kinesis_use_table(&kinesis->input, table, err);
     if (status == STATUS_OK && kinesis->input.lease_table && !kinesis->request.dry_run)
         kinesis->leases = leases_start(&kinesis->input);
@@ -277,10 +318,10 @@ static enum status seek(struct source *source, struct source_state *state, struc
 
 static bool has_news(const struct kinesis_source *kinesis, const struct shard_reader *reader)
 {
-    int64_t before = reader->loaded.read_until, now = reader->read.read_until;
+    int64_t before = reader->cut.read_until, now = reader->read.read_until;
     int64_t end = kinesis->poller.context.end_time;
-    return has_moved(&reader->loaded, &reader->read) ||
-           now - MAX(before, reader->loaded.chosen_at) > QUIET_SHARD_INTERVAL ||
+    return has_moved(&reader->cut, &reader->read) ||
+           now - MAX(before, reader->cut.chosen_at) > QUIET_SHARD_INTERVAL ||
            (kinesis->others_have_moved && now > before) ||
            (kinesis->is_shared && before < end && now >= end);
 }
@@ -291,19 +332,15 @@ static bool needs_sync(const struct kinesis_source *kinesis)
     VEC_EACH (reader, &kinesis->poller.readers)
         if ((*reader)->read.place.kind == PLACE_END)
             return true;
-    return kinesis->leases && leases_have_changed(kinesis->leases);
+    return kinesis->has_new_share || (kinesis->leases && leases_have_changed(kinesis->leases));
 }
 
-static enum status read_records(struct source *source, struct chunk *chunk, int millis,
+static enum status read_records(struct source *source, int millis, struct producer **out,
                                 struct source_state *state, struct error *err)
 {
     struct kinesis_source *kinesis = (struct kinesis_source *)source;
     struct poller *poller = &kinesis->poller;
-    enum status status = poller_read(poller, chunk, millis, err);
-    state->is_amid_message = poller->is_amid_record;
-    state->can_cut = !poller->is_amid_record;
-    state->empty_count += poller->unpacker.message.empty_count;
-    poller->unpacker.message.empty_count = 0;
+    enum status status = poller_read(poller, millis, out, err);
     /* A dry run would count its events again after a seek, so it syncs only while it is idle. */
     state->must_seek = !kinesis->request.dry_run && needs_sync(kinesis);
     state->has_window = false;
@@ -337,35 +374,67 @@ static enum status cut(struct source *source, struct window_times times, struct 
     kinesis->watermark = (struct topic_state){input->name, .event_time = watermark};
     commit->topics = &kinesis->watermark;
     commit->topic_count = 1;
+    kinesis->others_have_moved = false;
+
+    struct cut_window *window = &kinesis->cut;
+    window->moves.count = 0;
+    VEC_EACH (entry, &kinesis->poller.readers) {
+        struct shard_reader *reader = *entry;
+        vec_push(&window->moves, move_of(reader, &reader->read));
+        reader->cut = reader->read;
+        reader->oldest_cut = reader->oldest_read;
+        reader->oldest_read = 0;
+    }
+    vec_release(&window->stream);
+    window->stream = (struct kinesis_stream){.created_at = kinesis->stream.created_at,
+                                             .retention = kinesis->stream.retention};
+    VEC_EACH (shard, &kinesis->stream)
+        vec_push(&window->stream, *shard);
+    window->stream_name = input->client.stream;
     if (commits_positions(kinesis))
-        commit->checkpoint = (struct checkpoint_move){input->name, store_read, kinesis};
+        commit->checkpoint = (struct checkpoint_move){input->name, store_window, window};
     return STATUS_OK;
 }
 
 static void finish(struct source *source)
 {
     struct kinesis_source *kinesis = (struct kinesis_source *)source;
-    kinesis->others_have_moved = false;
     VEC_EACH (entry, &kinesis->poller.readers) {
         struct shard_reader *reader = *entry;
-        reader->loaded = reader->read;
-        reader->oldest_unloaded = 0;
+        reader->loaded = reader->cut;
+        reader->oldest_cut = 0;
         if (commits_positions(kinesis))
             reader->stored = reader->loaded;
     }
+}
+
+/* Syncs if the last sync is `interval` ago, and else stores the checkpoint if that is due. */
+static enum status keep_in_sync(struct kinesis_source *kinesis, int64_t interval, struct error *err)
+{
+    int64_t now = clock_monotonic();
+    if (needs_sync(kinesis) || now - kinesis->synced_at >= MAX(interval, SHORTEST_SYNC_INTERVAL))
+        return sync_state(kinesis, err);
+    bool is_due = now - kinesis->stored_at >= kinesis->input.settings->checkpoint_interval;
+    return is_due ? store_checkpoint(kinesis, err) : STATUS_OK;
+}
+
+static enum status tend(struct source *source, struct source_state *state, struct error *err)
+{
+    struct kinesis_source *kinesis = (struct kinesis_source *)source;
+    int64_t created_at = kinesis->stream.created_at;
+    enum status status = keep_in_sync(kinesis, kinesis->request.options->settings.window, err);
+    state->must_seek |= !kinesis->request.dry_run && kinesis->has_new_share;
+    if (status != STATUS_OK || kinesis->stream.created_at == created_at)
+        return status;
+    return fail(err, STATUS_CONFLICT, "stream '%s' was recreated", kinesis->input.client.stream);
 }
 
 static enum status idle(struct source *source, struct source_state *state, struct error *err)
 {
     struct kinesis_source *kinesis = (struct kinesis_source *)source;
     bool may_be_finished = kinesis->request.until_caught_up && state->is_caught_up;
-    int64_t now = clock_monotonic();
-    int64_t interval = may_be_finished ? 0 : kinesis->request.options->settings.window;
-    enum status status = STATUS_OK;
-    if (needs_sync(kinesis) || now - kinesis->synced_at >= MAX(interval, SHORTEST_SYNC_INTERVAL))
-        status = sync_state(kinesis, err);
-    else if (now - kinesis->stored_at >= kinesis->input.settings->checkpoint_interval)
-        status = store_checkpoint(kinesis, err);
+    enum status status =
+        keep_in_sync(kinesis, may_be_finished ? 0 : kinesis->request.options->settings.window, err);
     if (status != STATUS_OK || !may_be_finished ||
         stream_read_until(kinesis) < kinesis->poller.context.end_time)
         return status;
@@ -389,6 +458,14 @@ static enum status manage_checkpoints(struct source *source, struct warehouse *t
     struct kinesis_input *input = &((struct kinesis_source *)source)->input;
     enum status status = kinesis_use_table(input, table, err);
     return status == STATUS_OK ? kinesis_manage_offsets(input, err) : status;
+}
+
+static enum status measure_lag(struct source *source, struct warehouse *table,
+                               struct stream_lag *lag, struct error *err)
+{
+    struct kinesis_input *input = &((struct kinesis_source *)source)->input;
+    enum status status = kinesis_use_table(input, table, err);
+    return status == STATUS_OK ? kinesis_measure_lag(input, lag, err) : status;
 }
 
 static void check(struct source *source, struct warehouse *table, struct checklist *list)
@@ -422,6 +499,8 @@ static void close_source(struct source *source)
     json_decref(kinesis->checkpoint);
     json_decref(kinesis->held);
     vec_release(&kinesis->stream);
+    vec_release(&kinesis->cut.moves);
+    vec_release(&kinesis->cut.stream);
     kinesis_input_release(&kinesis->input);
     free(kinesis);
 }
@@ -434,9 +513,11 @@ struct source *kinesis_source_new(struct kinesis_input input, const struct sourc
         .read = read_records,
         .cut = cut,
         .finish = finish,
+        .tend = tend,
         .idle = idle,
         .lag = add_lags,
         .manage_checkpoints = manage_checkpoints,
+        .measure_lag = measure_lag,
         .check = check,
         .close = close_source,
     };
@@ -448,8 +529,6 @@ struct source *kinesis_source_new(struct kinesis_input input, const struct sourc
     poller->context =
         (struct reader_context){&kinesis->input.client, input.settings, &kinesis->stream,
                                 request->until_caught_up ? clock_now_millis() + 1 : INT64_MAX};
-    poller->chunk_bytes = request->chunk_bytes;
-    poller->unpacker.message.max_event_bytes = (size_t)request->options->settings.max_event_bytes;
     poller_init(poller);
     return &kinesis->source;
 }

@@ -12,5 +12,7 @@ void kinesis_input_release(struct kinesis_input *input);
 
 /* What the source does for `firn offsets` and for `firn check`. */
 MUST_CHECK enum status kinesis_manage_offsets(const struct kinesis_input *input, struct error *err);
+MUST_CHECK enum status kinesis_measure_lag(const struct kinesis_input *input,
+                                           struct stream_lag *lag, struct error *err);
 void kinesis_check_access(const struct kinesis_input *input, struct checklist *list);
 #endif

@@ -6,6 +6,8 @@
 #include "base/output.h"
 #include "warehouse/side_files.h"
 
+#include <pthread.h>
+
 #define CLOCK_SKEW MICROS_PER_HOUR /* Allowed between this machine and Pub/Sub. */
 #define START_MEMBER "start"
 
@@ -13,9 +15,10 @@ enum { MAX_CACHED_KEYS = 4 << 20 }; /* 64 MiB */
 
 /* What this process knows of a live key file. */
 struct file_state {
-    struct message_keys keys; /* Empty unless they are cached. */
-    bool is_checked;          /* It is known to have none of the open window's keys. */
-    bool is_used;             /* Since the last commit, so it stays cached. */
+    struct message_keys keys;   /* Empty unless they are cached. */
+    bool is_checked;            /* It is known to have none of the open window's keys. */
+    bool is_checked_for_commit; /* The same for the window that is being committed. */
+    bool is_used;               /* Since the last commit, so it stays cached. */
     bool is_missing;
 };
 
@@ -32,7 +35,8 @@ struct proposal {
 struct key_ledger {
     struct warehouse *table;
     const char *stream;
-    int64_t head; /* The id of the key file that `index` is from, or 0. */
+    pthread_mutex_t lock; /* Keeps key_ledger_find and a commit apart. */
+    int64_t head;         /* The id of the key file that `index` is from, or 0. */
     bool is_head_missing;
     int64_t start;
     struct key_index index;
@@ -48,6 +52,7 @@ struct key_ledger *key_ledger_new(struct warehouse *table, const char *stream)
 {
     struct key_ledger *ledger = xmalloc(sizeof *ledger);
     *ledger = (struct key_ledger){.table = table, .stream = stream};
+    pthread_mutex_init(&ledger->lock, NULL);
     return ledger;
 }
 
@@ -103,6 +108,7 @@ void key_ledger_free(struct key_ledger *ledger)
     free(ledger->states);
     vec_release(&ledger->proposal.index.files);
     vec_release(&ledger->proposal.pruned);
+    pthread_mutex_destroy(&ledger->lock);
     free(ledger);
 }
 
@@ -180,8 +186,8 @@ static bool may_have(const struct key_file *file, int64_t oldest, int64_t newest
     return file->count && file->oldest_published <= newest && oldest <= file->newest_published;
 }
 
-enum status key_ledger_find(struct key_ledger *ledger, struct message_key key, int64_t published,
-                            bool *found, struct error *err)
+static enum status find(struct key_ledger *ledger, struct message_key key, int64_t published,
+                        bool *found, struct error *err)
 {
     *found = false;
     if (published > ledger->newest_published)
@@ -204,6 +210,15 @@ enum status key_ledger_find(struct key_ledger *ledger, struct message_key key, i
     return STATUS_OK;
 }
 
+enum status key_ledger_find(struct key_ledger *ledger, struct message_key key, int64_t published,
+                            bool *found, struct error *err)
+{
+    pthread_mutex_lock(&ledger->lock);
+    enum status status = find(ledger, key, published, found, err);
+    pthread_mutex_unlock(&ledger->lock);
+    return status;
+}
+
 /* Rules 1 and 3. */
 static enum status check_window(struct key_ledger *ledger, struct ledger_change *change,
                                 struct error *err)
@@ -215,7 +230,7 @@ static enum status check_window(struct key_ledger *ledger, struct ledger_change 
                     "'input.deduplicationHorizon', so another may have loaded them");
     for (size_t i = 0; i < ledger->index.files.count; i++) {
         struct file_state *state = &ledger->states[i];
-        if (state->is_checked || state->is_missing ||
+        if (state->is_checked_for_commit || state->is_missing ||
             !may_have(&ledger->index.files.items[i], span.oldest_published, span.newest_published))
             continue;
         enum status status = state->keys.count ? STATUS_OK : cache_keys(ledger, i, err);
@@ -223,7 +238,7 @@ static enum status check_window(struct key_ledger *ledger, struct ledger_change 
             return status;
         size_t before = change->overlap.count;
         keys_add_common(&change->overlap, &change->keys, &state->keys);
-        state->is_checked = change->overlap.count == before;
+        state->is_checked_for_commit = change->overlap.count == before;
         if (ledger->cached_keys > MAX_CACHED_KEYS)
             uncache(ledger, state);
     }
@@ -293,17 +308,22 @@ static enum status propose(struct key_ledger *ledger, const json_t *checkpoint, 
     struct warehouse *table = ledger->table;
     struct ledger_change *change = ledger->change;
     struct proposal *proposal = &ledger->proposal;
+    keys_sort(&change->keys);
+    pthread_mutex_lock(&ledger->lock);
     enum status status = follow(ledger, checkpoint, err);
     if (status == STATUS_OK && change->keys.count)
         status = check_window(ledger, change, err);
+    if (status == STATUS_OK) {
+        proposal->id = side_file_new_id();
+        proposal->base = ledger->head;
+        proposal->start = change->clears ? change->start : key_ledger_start(ledger, change->start);
+        plan_index(ledger, change, proposal);
+    }
+    pthread_mutex_unlock(&ledger->lock);
     if (status != STATUS_OK)
         return status;
 
     struct buf bytes = BUF_INIT;
-    proposal->id = side_file_new_id();
-    proposal->base = ledger->head;
-    proposal->start = change->clears ? change->start : key_ledger_start(ledger, change->start);
-    plan_index(ledger, change, proposal);
     key_file_write(&bytes, &proposal->index, &change->keys);
     status = table->side_files->write(table, proposal->id, buf_view(&bytes), err);
     if (status != STATUS_OK)
@@ -339,6 +359,10 @@ void key_ledger_attach(struct key_ledger *ledger, struct ledger_change *change,
 {
     ledger->change = change;
     ledger->proposal.id = 0;
+    for (size_t i = 0; i < ledger->index.files.count; i++) {
+        ledger->states[i].is_checked_for_commit = ledger->states[i].is_checked;
+        ledger->states[i].is_checked = true; /* The next window is still empty. */
+    }
     change->overlap.count = 0;
     change->topic = (struct topic_state){.topic = ledger->stream};
     commit->checkpoint = (struct checkpoint_move){ledger->stream, edit_checkpoint, ledger};
@@ -374,7 +398,7 @@ int64_t key_ledger_committed(struct key_ledger *ledger)
         if (!state->is_used)
             uncache(ledger, state);
         state->is_used = false;
-        state->is_checked = true; /* The next window is still empty. */
+        state->is_checked |= ledger->index.files.items[i].id == ledger->head;
     }
     return ledger->head;
 }

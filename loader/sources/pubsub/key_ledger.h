@@ -14,7 +14,8 @@
  * 3. A window is not committed if a file has been pruned that was not yet settled when one of the
  *    window's messages was pulled. This fences off an instance that was paused.
  *
- * One thread uses a ledger. */
+ * One thread uses a ledger. While another runs a commit that the ledger is attached to, the first
+ * may call only key_ledger_find. */
 #ifndef LOADER_SOURCES_PUBSUB_KEY_LEDGER_H
 #define LOADER_SOURCES_PUBSUB_KEY_LEDGER_H
 #include "loader/sources/pubsub/key_file.h"
@@ -26,7 +27,7 @@
 
 /* What one commit does to the ledger. */
 struct ledger_change {
-    struct message_keys keys; /* In ascending order. */
+    struct message_keys keys; /* Borrowed. The commit sorts them, on its own thread. */
     struct window_span span;
     int64_t pulled_at_clock; /* The earliest among the window's pulls. */
     struct file_ids settled;
@@ -55,7 +56,7 @@ const struct key_index *key_ledger_index(const struct key_ledger *ledger);
 int64_t key_ledger_start(const struct key_ledger *ledger, int64_t if_new);
 
 /* Whether the table has the message, as far as the files that fit into memory tell. The commit
- * checks the others. */
+ * checks the others. The caller must itself look among the keys that are being committed. */
 MUST_CHECK enum status key_ledger_find(struct key_ledger *ledger, struct message_key key,
                                        int64_t published, bool *found, struct error *err);
 

@@ -3,8 +3,6 @@
 #include "base/stop.h"
 #include "base/thread.h"
 
-#include <stdatomic.h>
-
 /* Pub/Sub may hold a pull until its deadline if it has no messages. */
 #define PULL_TIMEOUT MICROS_PER_MINUTE
 /* After a fault, a shorter pull tells sooner that it is over. */
@@ -13,11 +11,12 @@
 /* Between empty pulls, for a server that answers them at once. */
 #define LEAST_EMPTY_PULL (250 * MICROS_PER_MILLI)
 
-enum { THREADS = 4, MAX_QUEUED_BYTES = 16 << 20 };
+enum { MIN_THREADS = 4, MAX_THREADS = 8, WORKERS_PER_THREAD = 2, MAX_QUEUED_BYTES = 16 << 20 };
 
 struct pullers {
     struct pullers_config config;
-    struct thread threads[THREADS];
+    struct thread threads[MAX_THREADS];
+    int thread_count;
     atomic_bool is_closing;
     _Atomic int64_t ledger_clock;
 
@@ -34,7 +33,7 @@ struct pullers {
 
 void pull_free(struct pull *pull)
 {
-    if (!pull)
+    if (!pull || pull->sharers--)
         return;
     buf_release(&pull->reply);
     vec_release(&pull->messages);
@@ -161,13 +160,15 @@ struct pullers *pullers_start(struct pullers_config config)
     struct pullers *pullers = xmalloc(sizeof *pullers);
     *pullers = (struct pullers){
         .config = config,
+        .thread_count =
+            (int)MAX(MIN(config.workers / WORKERS_PER_THREAD, MAX_THREADS), MIN_THREADS),
         .ledger_clock = config.ledger_clock,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .has_pull = PTHREAD_COND_INITIALIZER,
         .has_room = PTHREAD_COND_INITIALIZER,
         .end = &pullers->first,
     };
-    for (size_t i = 0; i < THREADS; i++) {
+    for (int i = 0; i < pullers->thread_count; i++) {
         if (!thread_start(&pullers->threads[i], pull_until_closed, pullers)) {
             pullers_stop(pullers);
             return NULL;
@@ -184,7 +185,7 @@ void pullers_stop(struct pullers *pullers)
     pullers->is_closing = true;
     pthread_cond_broadcast(&pullers->has_room);
     pthread_mutex_unlock(&pullers->lock);
-    for (size_t i = 0; i < THREADS; i++)
+    for (int i = 0; i < pullers->thread_count; i++)
         thread_join(&pullers->threads[i]);
 
     struct lease_list unread = {0};
@@ -215,8 +216,9 @@ struct pull *pullers_take(struct pullers *pullers, int millis, struct pullers_st
     /* A pull that a stop has cut short is no sign of an empty subscription. */
     *state = (struct pullers_state){
         .is_answered = pullers->is_answered && !is_stopping(),
-        .is_drained = !pull && !is_stopping() &&
-                      pullers->quiet_micros / THREADS >= pullers->config.settings->quiet_period,
+        .is_drained =
+            !pull && !is_stopping() &&
+            pullers->quiet_micros / pullers->thread_count >= pullers->config.settings->quiet_period,
     };
     pthread_mutex_unlock(&pullers->lock);
     return pull;

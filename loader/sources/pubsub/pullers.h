@@ -4,22 +4,26 @@
 #define LOADER_SOURCES_PUBSUB_PULLERS_H
 #include "loader/sources/pubsub/leases.h"
 
+#include <stdatomic.h>
+
 /* What one call returned. */
 struct pull {
     struct pull *next;
+    atomic_int sharers; /* Besides its first owner. Each of them calls pull_free too. */
     struct buf reply;
     struct received_messages messages; /* Never empty. They point into `reply`. */
     struct lease *lease;               /* It has the same messages, in the same order. */
     int64_t ledger_clock;              /* As the loader knew it when it made the call. */
 };
 
-void pull_free(struct pull *pull); /* Leaves its lease alone. Accepts NULL. */
+void pull_free(struct pull *pull); /* Leaves its lease alone. Thread-safe. Accepts NULL. */
 
 struct pullers_config {
     struct google_api api;
     const struct pubsub_source_settings *settings;
     struct lease_keeper *keeper;
     int64_t ledger_clock;
+    size_t workers; /* That the pulls must keep busy. */
     /* Messages that were published before this time are the backlog. 0 if its end is of no
      * interest. */
     int64_t backlog_before;

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "loader/sources/message.h"
 #include "loader/sources/pubsub/offsets.h"
 #include "loader/sources/pubsub/pullers.h"
 #include "loader/sources/pubsub/window.h"
@@ -24,29 +23,34 @@ struct pubsub_source {
     struct warehouse *table;
     struct key_ledger *ledger; /* NULL if the table cannot store keys. */
     int64_t refreshed_at;
-    bool may_be_stale; /* The ledger was last refreshed before the present pull was begun. */
-    int64_t start;     /* Messages that were published before this are skipped. */
+    bool may_be_stale;    /* The ledger was last refreshed before the present pull was begun. */
+    int64_t start;        /* Messages that were published before this are skipped. */
+    int64_t pruned_clock; /* The ledger's, for use during a commit. */
 
     struct lease_keeper *keeper;
     struct pullers *pullers;
     struct pull *pull; /* The one that is being read, or NULL. */
-    size_t next;       /* Its first message that is not begun. */
-    struct message message;
-    bool is_amid_message;
+    size_t next;       /* Its first message that is not handed out. */
+    const struct unpacking *unpacking;
     bool is_drained; /* All that --until-caught-up asks for has been read. */
 
     struct message_window window;
+    struct message_window cut; /* The window before, while it is committed. */
     struct ledger_change change;
-    bool is_committing; /* From the start of a commit until it is known to have landed. */
+    bool is_committing; /* From the start of a commit until it is finished or dropped. */
+    bool is_in_doubt;   /* The last commit is not known to have landed. */
+    bool awaits_finish; /* The next message needs a refresh, which cannot run beside a commit. */
     /* Without a ledger: */
     struct watermark_estimate watermark;
     int64_t committed_at;
 };
 
-static enum status attach(struct source *source, struct warehouse *table, struct error *err)
+static enum status attach(struct source *source, struct warehouse *table,
+                          const struct unpacking *unpacking, struct error *err)
 {
     struct pubsub_source *self = (struct pubsub_source *)source;
     self->table = table;
+    self->unpacking = unpacking;
     if (table->side_files) {
         self->ledger = key_ledger_new(table, self->stream);
     } else if (self->config.start.kind == LANDMARK_LATEST) {
@@ -67,6 +71,7 @@ static int64_t ledger_clock(const struct pubsub_source *self)
 static void follow_ledger(struct pubsub_source *self)
 {
     self->start = key_ledger_start(self->ledger, self->start);
+    self->pruned_clock = key_ledger_index(self->ledger)->pruned_clock;
     if (self->pullers)
         pullers_set_clock(self->pullers, ledger_clock(self));
 }
@@ -80,13 +85,15 @@ static enum status refresh(struct pubsub_source *self, struct error *err)
     return status;
 }
 
-/* Fills in the commit for the open window, which may be empty. */
+/* Fills in the commit for the window that was cut, which may be empty. */
 static void begin_commit(struct pubsub_source *self, struct commit *commit)
 {
     struct ledger_change *change = &self->change;
-    window_describe(&self->window, change);
+    change->keys = self->cut.keys;
+    change->pulled_at_clock = self->cut.pulled_at_clock;
+    change->span = self->cut.span;
     change->span.ends_backlog = self->is_drained;
-    self->is_committing = true;
+    self->is_committing = self->is_in_doubt = true;
     if (!self->ledger) {
         struct watermark_estimate next = self->watermark;
         self->committed_at = clock_monotonic();
@@ -108,7 +115,7 @@ static void begin_commit(struct pubsub_source *self, struct commit *commit)
 /* Returns the id of the commit's key file, or 0. */
 static int64_t end_commit(struct pubsub_source *self)
 {
-    self->is_committing = false;
+    self->is_committing = self->is_in_doubt = false;
     self->change.settled.count = 0;
     if (!self->ledger) {
         watermark_add_window(&self->watermark, self->change.span, self->committed_at);
@@ -119,7 +126,7 @@ static int64_t end_commit(struct pubsub_source *self)
     return file;
 }
 
-/* Stores what is left to store when no messages come. */
+/* Commits the ledger's news and the watermark without any rows. */
 static enum status commit_state(struct pubsub_source *self, const char *operation,
                                 struct error *err)
 {
@@ -187,7 +194,7 @@ static enum status start_pulling(struct pubsub_source *self, struct error *err)
         log_note("--start only skips messages; those that the subscription has had acknowledged "
                  "come back with 'firn offsets --reset'");
     self->pullers = pullers_start((struct pullers_config){
-        config->api, &config->settings, self->keeper, ledger_clock(self),
+        config->api, &config->settings, self->keeper, ledger_clock(self), self->unpacking->threads,
         .backlog_before = config->request.until_caught_up ? self->opened_at : 0});
     return self->pullers ? STATUS_OK : fail(err, STATUS_FATAL, "cannot start a thread");
 }
@@ -205,15 +212,18 @@ static void end_pull(struct pubsub_source *self)
     self->pull = NULL;
 }
 
-static void drop_window(struct pubsub_source *self)
+static void drop_windows(struct pubsub_source *self)
 {
-    message_drop(&self->message);
-    self->is_amid_message = false;
     if (self->pull)
         end_pull(self);
-    if (!self->config.request.dry_run)
+    if (!self->config.request.dry_run) {
+        window_acknowledge_repeats(&self->cut, &self->change.overlap);
         window_acknowledge_repeats(&self->window, &self->change.overlap);
+    }
     self->change.overlap.count = 0;
+    self->is_committing = false;
+    self->is_drained &= !self->window.leases.count; /* Its messages go back into the backlog. */
+    window_end(&self->cut, self->keeper, 0);
     window_end(&self->window, self->keeper, 0);
 }
 
@@ -221,7 +231,7 @@ static enum status seek(struct source *source, struct source_state *state, struc
 {
     struct pubsub_source *self = (struct pubsub_source *)source;
     *state = (struct source_state){0};
-    drop_window(self);
+    drop_windows(self);
     self->is_drained = false;
     enum status status = STATUS_OK;
     if (self->pullers)
@@ -246,9 +256,9 @@ static enum status begin_pull(struct pubsub_source *self, struct pull *pull, str
     if (!self->ledger)
         return STATUS_OK;
     self->may_be_stale = true;
-    enum status status =
-        clock_monotonic() - self->refreshed_at > REFRESH_INTERVAL ? refresh(self, err) : STATUS_OK;
-    if (pull->ledger_clock >= key_ledger_index(self->ledger)->pruned_clock) {
+    bool is_due = clock_monotonic() - self->refreshed_at > REFRESH_INTERVAL;
+    enum status status = is_due && !self->is_committing ? refresh(self, err) : STATUS_OK;
+    if (pull->ledger_clock >= self->pruned_clock) {
         window_note_clock(&self->window, pull->ledger_clock);
         return status;
     }
@@ -262,6 +272,10 @@ static enum status begin_pull(struct pubsub_source *self, struct pull *pull, str
 static enum status judge(struct pubsub_source *self, struct message_key key, int64_t published,
                          enum message_fate *fate, struct error *err)
 {
+    if (window_has(&self->cut, key, published)) {
+        *fate = FATE_IN_COMMIT;
+        return STATUS_OK;
+    }
     bool is_loaded = false;
     enum status status = self->ledger && published >= self->start
                              ? key_ledger_find(self->ledger, key, published, &is_loaded, err)
@@ -270,40 +284,51 @@ static enum status judge(struct pubsub_source *self, struct message_key key, int
     return status;
 }
 
-static enum status begin_message(struct pubsub_source *self, struct error *err)
+static enum status take_message(struct pubsub_source *self, struct bundle *bundle,
+                                struct error *err)
 {
     const struct received_message *received = &self->pull->messages.items[self->next];
-    struct message_key key = self->pull->lease->messages[self->next++].key;
+    struct message_key key = self->pull->lease->messages[self->next].key;
     enum message_fate fate;
     enum status status = judge(self, key, received->published, &fate, err);
     /* A message that is left out gets acknowledged. It may have come back because the table was
      * reset or rolled back a moment ago, so only the table's newest version can decide that. */
-    if (status == STATUS_OK && fate != FATE_LOAD && self->may_be_stale) {
+    bool is_left_out = fate == FATE_REPEAT || fate == FATE_BEFORE_START;
+    if (status == STATUS_OK && is_left_out && self->may_be_stale) {
+        self->awaits_finish = self->is_committing;
+        if (self->awaits_finish)
+            return STATUS_OK;
         status = refresh(self, err);
         if (status == STATUS_OK)
             status = judge(self, key, received->published, &fate, err);
     }
+    self->next++;
     if (status == STATUS_OK && window_add(&self->window, key, received->published, fate)) {
         struct origin origin = {self->short_name, .partition = NO_PARTITION,
                                 .time = received->published, .message_id = received->id};
-        message_start(&self->message, received->data, origin);
-        self->is_amid_message = true;
+        bundle_add(bundle, (struct bundled_message){received->data, .origin = origin});
     }
     return status;
 }
 
-static enum status read_pull(struct pubsub_source *self, struct chunk *chunk, struct error *err)
+static void release_pull(void *pull)
 {
-    size_t chunk_bytes = self->config.request.chunk_bytes;
+    pull_free(pull);
+}
+
+static enum status read_pull(struct pubsub_source *self, struct producer **out, struct error *err)
+{
+    struct pull *pull = self->pull;
+    struct bundle *bundle = bundle_new(self->unpacking, release_pull);
+    pull->sharers++;
+    bundle_hold(bundle, pull);
     enum status status = STATUS_OK;
-    while (status == STATUS_OK && self->pull && chunk->bytes.len < chunk_bytes) {
-        if (self->is_amid_message)
-            self->is_amid_message = !message_read(&self->message, chunk, chunk_bytes);
-        else
-            status = begin_message(self, err);
-        if (!self->is_amid_message && self->next == self->pull->messages.count)
-            end_pull(self);
-    }
+    while (status == STATUS_OK && self->next < pull->messages.count && !self->awaits_finish &&
+           !bundle_is_full(bundle))
+        status = take_message(self, bundle, err);
+    if (self->next == pull->messages.count)
+        end_pull(self);
+    *out = bundle_close(bundle);
     return status;
 }
 
@@ -316,7 +341,7 @@ static bool is_dry_run_full(const struct pubsub_source *self)
     return true;
 }
 
-static enum status read_messages(struct source *source, struct chunk *chunk, int millis,
+static enum status read_messages(struct source *source, int millis, struct producer **out,
                                  struct source_state *state, struct error *err)
 {
     struct pubsub_source *self = (struct pubsub_source *)source;
@@ -328,20 +353,17 @@ static enum status read_messages(struct source *source, struct chunk *chunk, int
         if (pull)
             status = begin_pull(self, pull, err);
     }
-    if (status == STATUS_OK)
-        status = read_pull(self, chunk, err);
+    self->awaits_finish = false;
+    if (status == STATUS_OK && self->pull)
+        status = read_pull(self, out, err);
     if (request->until_caught_up && !self->is_drained && !self->pull)
         self->is_drained = pullers.is_drained || is_dry_run_full(self);
 
-    /* A lease covers a whole pull. A lake table's keys must match its rows, so there a window ends
-     * only between pulls. */
-    state->is_amid_message = self->pull != NULL;
-    state->can_cut = !self->pull || !self->ledger;
+    state->is_amid_reply = self->pull != NULL; /* A lease covers a whole pull. */
     state->has_window = self->window.has_news;
     state->is_full = !request->dry_run && self->window.lease_bytes >= MAX_LEASE_BYTES;
+    state->awaits_finish = self->awaits_finish;
     state->is_caught_up = request->until_caught_up ? self->is_drained : pullers.is_answered;
-    state->empty_count += self->message.empty_count;
-    self->message.empty_count = 0;
     return status;
 }
 
@@ -351,20 +373,25 @@ static enum status cut(struct source *source, struct window_times times, struct 
     (void)err;
     struct pubsub_source *self = (struct pubsub_source *)source;
     self->window.span.newest_event = times.newest(times.context, self->short_name);
-    if (!self->config.request.dry_run)
-        begin_commit(self, commit);
+    if (self->config.request.dry_run) { /* It holds all its messages in one window. */
+        window_announce(&self->window);
+        return STATUS_OK;
+    }
+    self->cut = self->window;
+    self->window = (struct message_window){0};
+    begin_commit(self, commit);
     return STATUS_OK;
 }
 
 static void finish(struct source *source)
 {
     struct pubsub_source *self = (struct pubsub_source *)source;
-    window_announce(&self->window);
     if (self->config.request.dry_run)
         return;
+    window_announce(&self->cut);
     int64_t file = end_commit(self);
-    window_acknowledge_all(&self->window);
-    window_end(&self->window, self->keeper, file);
+    window_acknowledge_all(&self->cut);
+    window_end(&self->cut, self->keeper, file);
 }
 
 static bool is_watermark_due(const struct pubsub_source *self)
@@ -392,6 +419,8 @@ static void add_lags(struct source *source, struct shard_lags *out)
 {
     struct pubsub_source *self = (struct pubsub_source *)source;
     int64_t oldest = self->window.span.oldest_published;
+    if (self->cut.keys.count && (!oldest || self->cut.span.oldest_published < oldest))
+        oldest = self->cut.span.oldest_published;
     out->unit = LAG_MILLIS;
     vec_push(out, (struct shard_lag){{self->short_name, NO_PARTITION},
                                      oldest ? MAX(clock_now() - oldest, 0) / MICROS_PER_MILLI : 0});
@@ -426,7 +455,7 @@ static void commit_last_state(struct pubsub_source *self)
     leases_take_settled(self->keeper, &self->change.settled);
     bool has_news =
         self->change.settled.count || (self->is_drained && watermark_is_behind(watermark_of(self)));
-    if (!has_news || self->is_committing || self->config.request.dry_run ||
+    if (!has_news || self->is_in_doubt || self->config.request.dry_run ||
         commit_state(self, "acknowledge", &err) == STATUS_OK)
         return;
     error_prefix(&err, "the table keeps the keys of the last messages for longer than it needs to");
@@ -438,12 +467,11 @@ static void close_source(struct source *source)
     struct pubsub_source *self = (struct pubsub_source *)source;
     if (self->keeper) {
         stop_pulling(self);
-        drop_window(self);
+        drop_windows(self);
         lease_keeper_stop(self->keeper);
         commit_last_state(self);
         lease_keeper_free(self->keeper);
     }
-    window_release(&self->window);
     vec_release(&self->change.settled);
     vec_release(&self->change.overlap);
     key_ledger_free(self->ledger);
@@ -477,7 +505,6 @@ struct source *pubsub_source_new(struct pubsub_config config)
         .opened_at = now,
         .client.api = config.api,
         .start = config.start.kind == LANDMARK_LATEST ? now : MAX(config.start.time, 0),
-        .message.max_event_bytes = (size_t)config.request.options->settings.max_event_bytes,
     };
     return &self->source;
 }

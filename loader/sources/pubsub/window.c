@@ -13,7 +13,8 @@ static unsigned mark(struct message_window *window, struct message_key key, unsi
 bool window_add(struct message_window *window, struct message_key key, int64_t published,
                 enum message_fate fate)
 {
-    bool was_added = mark(window, key, fate == FATE_LOAD ? IS_ADDED : IS_DONE) & IS_ADDED;
+    unsigned flag = fate == FATE_LOAD ? IS_ADDED : fate == FATE_IN_COMMIT ? 0 : IS_DONE;
+    bool was_added = mark(window, key, flag) & IS_ADDED;
     if (fate != FATE_LOAD || was_added) {
         window->skipped += fate == FATE_BEFORE_START;
         window->repeats += fate != FATE_BEFORE_START;
@@ -42,12 +43,10 @@ void window_note_clock(struct message_window *window, int64_t ledger_clock)
     window->has_clock = true;
 }
 
-void window_describe(struct message_window *window, struct ledger_change *change)
+bool window_has(const struct message_window *window, struct message_key key, int64_t published)
 {
-    keys_sort(&window->keys);
-    change->keys = window->keys;
-    change->span = window->span;
-    change->pulled_at_clock = window->pulled_at_clock;
+    return published <= window->span.newest_published &&
+           (key_set_flags(&window->seen, row_key_of_digest(key.high, key.low)) & IS_ADDED);
 }
 
 void window_announce(struct message_window *window)
@@ -79,18 +78,13 @@ void window_acknowledge_repeats(struct message_window *window, const struct mess
             message->is_done = mark(window, message->key, 0) & IS_DONE;
         }
     }
-    window->repeats = 0; /* The conflict tells of them. */
+    window->repeats = 0; /* The conflict's message reports the repeats. */
     window_announce(window);
 }
 
 void window_end(struct message_window *window, struct lease_keeper *keeper, int64_t file)
 {
     leases_end(keeper, &window->leases, file);
-    window_release(window);
-}
-
-void window_release(struct message_window *window)
-{
     vec_release(&window->leases);
     vec_release(&window->keys);
     key_set_release(&window->seen);

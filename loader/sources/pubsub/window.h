@@ -1,4 +1,4 @@
-/* The messages that were read since the last commit. */
+/* The messages that were read between two cuts. */
 #ifndef LOADER_SOURCES_PUBSUB_WINDOW_H
 #define LOADER_SOURCES_PUBSUB_WINDOW_H
 #include "loader/sources/pubsub/key_ledger.h"
@@ -18,17 +18,22 @@ struct message_window {
     int64_t repeats, skipped; /* Messages that window_announce has yet to tell of. */
 };
 
-enum message_fate { FATE_LOAD, FATE_REPEAT, FATE_BEFORE_START };
+enum message_fate {
+    FATE_LOAD,
+    FATE_REPEAT,
+    FATE_BEFORE_START,
+    FATE_IN_COMMIT, /* A repeat only if the window before this one lands. */
+};
 
 /* Takes note of a message that was read. Returns whether its events are to be loaded, which they
  * are not if the window already has them. */
 bool window_add(struct message_window *window, struct message_key key, int64_t published,
                 enum message_fate fate);
 void window_add_lease(struct message_window *window, struct lease *lease);
-/* Takes in the ledger's clock of one more pull. */
+/* Keeps the earliest ledger clock among the window's pulls. */
 void window_note_clock(struct message_window *window, int64_t ledger_clock);
-/* Fills in the change's keys, which stay the window's, and their times. */
-void window_describe(struct message_window *window, struct ledger_change *change);
+/* Whether the window loads the message. */
+bool window_has(const struct message_window *window, struct message_key key, int64_t published);
 /* Logs how many messages were not loaded, and why. */
 void window_announce(struct message_window *window);
 
@@ -38,5 +43,4 @@ void window_acknowledge_all(struct message_window *window);
 void window_acknowledge_repeats(struct message_window *window, const struct message_keys *overlap);
 /* Leaves the window empty. `file` is as for leases_end. */
 void window_end(struct message_window *window, struct lease_keeper *keeper, int64_t file);
-void window_release(struct message_window *window); /* Once it has no leases. */
 #endif

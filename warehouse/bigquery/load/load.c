@@ -156,8 +156,8 @@ static struct spooled_field staged_field(const struct load *load, uint32_t handl
     return all;
 }
 
-/* Few readers of Avro take more than 38 digits, and few values need them. Having more places than a
- * NUMERIC is what makes the field a BIGNUMERIC still. */
+/* Few readers of Avro take more than 38 digits, and few values need them. BigQuery still
+ * takes the narrowed field for a BIGNUMERIC, because it has more decimal places than a NUMERIC. */
 static void narrow_bignumeric(struct field *field, struct spooled_field values)
 {
     int scale = MAX(values.scale, bigquery_dialect.decimals[0].scale + 1);

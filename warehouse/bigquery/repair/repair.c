@@ -53,22 +53,18 @@ static void note_statement(struct row_result *out, const char *sql)
     out->sql = all;
 }
 
-static int64_t number_at(const json_t *cells, size_t i)
-{
-    return member_number(json_array_get(cells, i), "v", 0);
-}
-
 static bool read_count(void *context, const json_t *fields, const json_t *cells)
 {
     (void)fields;
     struct update *update = context;
     struct repair_plan *plan = update->request->plan;
-    uint64_t reason = (uint64_t)number_at(cells, 0);
+    uint64_t reason = (uint64_t)bigquery_cell_number(cells, 0);
     if (reason == REASON_CHANGED_ROWS)
-        update->rows = (struct changed_rows){number_at(cells, 1), number_at(cells, 2),
-                                             number_at(cells, 3), number_at(cells, 4)};
+        update->rows =
+            (struct changed_rows){bigquery_cell_number(cells, 1), bigquery_cell_number(cells, 2),
+                                  bigquery_cell_number(cells, 3), bigquery_cell_number(cells, 4)};
     else if (reason < plan->reasons.count)
-        plan->counts[reason] = number_at(cells, 1);
+        plan->counts[reason] = bigquery_cell_number(cells, 1);
     return true;
 }
 
@@ -189,7 +185,7 @@ static bool read_group(void *survey, const json_t *fields, const json_t *cells)
 {
     (void)fields;
     kept_survey_add(survey, text_at(cells, 0), text_at(cells, 1), text_at(cells, 2),
-                    number_at(cells, 3));
+                    bigquery_cell_number(cells, 3));
     return true;
 }
 
@@ -228,12 +224,13 @@ static bool read_census(void *context, const json_t *fields, const json_t *cells
 {
     (void)fields;
     struct census *census = context;
-    census->extent = (struct table_extent){number_at(cells, 0), number_at(cells, 1)};
+    census->extent =
+        (struct table_extent){bigquery_cell_number(cells, 0), bigquery_cell_number(cells, 1)};
     size_t cell = 2;
     if (census->plan)
         VEC_EACH (move, &census->plan->moves)
             if (move->is_dropped)
-                move->is_dropped = !number_at(cells, cell++);
+                move->is_dropped = !bigquery_cell_number(cells, cell++);
     return false;
 }
 

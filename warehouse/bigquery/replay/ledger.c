@@ -14,7 +14,7 @@
 /* BigQuery forgets a job after six months. */
 #define JOBS_REMEMBERED (150 * MICROS_PER_DAY)
 
-/* How many of the delays between retries an owner gets from its claim to its change. */
+/* An epoch is voided if its change job has not begun this many retry delays after its claim. */
 enum { PATIENCE = 30, MAX_DOUBLINGS = 5 };
 
 struct job_id {
@@ -82,8 +82,7 @@ static enum status find(struct ledger *ledger, bool creates, struct error *err)
     struct rest_answer answer = {0};
     enum status status =
         creates ? bigquery_create(table, &ledger->address, ledger_to_json(), &answer, err)
-                : rest_call(table, &(struct rest_request){"GET", .path = ledger->address.url},
-                            &answer, err);
+                : rest_get(table, ledger->address.url, &answer, err);
     if (status == STATUS_OK)
         status = adopt(ledger, &answer, err);
     else if (answer.code == 404 && !creates)
@@ -222,7 +221,7 @@ static enum status follow(const struct entry *entry, struct rest_answer *answer,
     struct bigquery *table = ledger->table;
     struct job_id id = job_id(ledger, entry->number, "change");
     bool writes = table->access == TABLE_WRITE;
-    /* It grows, so that slow replays cannot void each other's epochs for ever. */
+    /* The patience grows, so that slow replays cannot void each other's epochs for ever. */
     int64_t patience = PATIENCE * table->retry.delay_micros << MIN(ledger->voided, MAX_DOUBLINGS);
     int64_t deadline = clock_monotonic() + patience - MAX(entry->age, 0);
     for (;;) {

@@ -2,7 +2,8 @@
  *
  * BigQuery cannot change two tables in one step while a stream writes to one of them. But it never
  * runs a job id twice, and it remembers how each job ended. So the commits of all replays into a
- * table are numbered, and each such *epoch* has two jobs whose ids follow from its number:
+ * table are numbered, and each such *epoch* (a "turn" in the docs, the messages and the ledger's
+ * table) has two jobs whose ids follow from its number:
  *
  *   1. The *claim* job inserts the epoch's record. Whoever submits it first owns the epoch.
  *   2. The *change* job alters the events. The record counts if, and only if, this job succeeds.

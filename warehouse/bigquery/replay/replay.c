@@ -34,7 +34,7 @@ static struct address staging_address(const struct bigquery *table, struct arena
                             arena_printf(arena, "firn_staging_%016" PRIx64, random_bits()));
 }
 
-/* The staging table has the table's policy tags and key, so that it shows nobody more. */
+/* The staging table has the table's policy tags and key, so its rows are as well protected. */
 static enum status create_staging(struct replayer *replayer, struct error *err)
 {
     struct bigquery *table = replayer->table;
@@ -113,8 +113,7 @@ static bool read_counts(void *context, const json_t *fields, const json_t *cells
     struct census *census = context;
     const struct replayed_interval *next = NULL;
     for (size_t i = 0; (next = next_touched(census->batch, next)); i++)
-        census->rows[next - census->batch->intervals] =
-            member_number(json_array_get(cells, i), "v", 0);
+        census->rows[next - census->batch->intervals] = bigquery_cell_number(cells, i);
     return false;
 }
 
@@ -124,7 +123,7 @@ static bool read_unmatched(void *context, const json_t *fields, const json_t *ce
     const struct overwrite_check *check = &((struct census *)context)->batch->check;
     const char *event_id = bigquery_cell(cells, 0);
     check->note_row(check->context, event_id ? view_of(event_id) : VIEW_NONE,
-                    member_number(json_array_get(cells, 1), "v", 0));
+                    bigquery_cell_number(cells, 1));
     return true;
 }
 
@@ -149,7 +148,7 @@ static enum status check_overwrite(struct bigquery *table, const struct statemen
     return status;
 }
 
-/* If this epoch is won, no other replay has changed the table since this looked. */
+/* If the planned epoch is then won, no other replay has changed the table since these checks. */
 static enum status plan_epoch(struct replayer *replayer, struct error *err)
 {
     const struct replay_batch *batch = replayer->batch;

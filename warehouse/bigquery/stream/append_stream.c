@@ -98,7 +98,8 @@ static enum status fill(struct append_stream *appender, struct delivery *deliver
     return status;
 }
 
-/* A new owner resumes after the last row, so what was refused before it must be safe by then. */
+/* A new owner resumes after the last written row, so the events that failed before that row must
+ * be stored before it is sent. */
 static enum status store_row_errors(struct delivery *delivery, struct error *err)
 {
     const struct committer *committer = delivery->commit->committer;
@@ -150,7 +151,7 @@ static void move_on(struct append_stream *appender, struct staged_row *sent_end)
     appender->max_rows = MIN(2 * appender->max_rows, (size_t)(appender->end - appender->next));
 }
 
-/* Its descriptor is only looked at when a call begins. */
+/* Hangs up, because BigQuery checks a descriptor against the table only when a call begins. */
 static enum status wait_for_table(struct append_stream *appender, struct delivery *delivery,
                                   const struct write_answer *answer)
 {

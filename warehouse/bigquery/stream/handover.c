@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "warehouse/bigquery/replay/progress.h"
+#include "warehouse/bigquery/sql.h"
 #include "warehouse/bigquery/stream/source_columns.h"
 
 #include <inttypes.h>
@@ -16,8 +17,8 @@ struct predecessor {
     int64_t noted_rows, noted_at;
     struct place resume;
 
-    bool wrote_more;     /* Than was noted, and the table is still to be asked. */
-    int64_t unseen_rows; /* That the stream has, and neither the note nor the table has shown. */
+    bool wrote_more;     /* The stream has other rows than noted, so the table must be queried. */
+    int64_t unseen_rows; /* The stream's rows that neither the note nor the table has shown. */
 };
 
 struct predecessors {
@@ -26,9 +27,11 @@ struct predecessors {
 
 void handover_note(const struct bigquery *table, struct append_stream *appender, struct buf *out)
 {
+    /* No row that the stream gets later has an older load_tstamp. */
+    int64_t time = table->open_transactions ? table->last_begun_at : clock_now();
     appender->is_noted = true;
     buf_printf(out, NOTE_START "%" PRId64 " %" PRId64 " %u %" PRId64 " %s %s", appender->row_count,
-               appender->resume.offset, appender->resume.index, clock_now(), appender->stream,
+               appender->resume.offset, appender->resume.index, time, appender->stream,
                table->warehouse.identity);
 }
 
@@ -120,14 +123,6 @@ static enum status shut_out(struct service *service, struct predecessor *last, s
     return status;
 }
 
-static void add_sql_string(struct buf *sql, const char *text)
-{
-    buf_add_char(sql, '\'');
-    for (; *text; text++)
-        buf_printf(sql, *text == '\'' || *text == '\\' ? "\\%c" : "%c", *text);
-    buf_add_char(sql, '\'');
-}
-
 /* The bounds on load_tstamp keep the scan short, and leave out rows from before a reset. Each
  * comes from the clock that also stamped the rows. */
 static void add_query(struct buf *sql, const struct bigquery *table, const char *topic,
@@ -140,7 +135,7 @@ static void add_query(struct buf *sql, const struct bigquery *table, const char 
                "BY " PARTITION_COLUMN " ORDER BY " OFFSET_COLUMN " DESC, " INDEX_COLUMN
                " DESC) AS from_last FROM %s WHERE " TOPIC_COLUMN " = ",
                table->address.sql);
-    add_sql_string(sql, topic);
+    sql_add_text(sql, view_of(topic));
     int64_t earliest = INT64_MAX;
     VEC_EACH (last, predecessors) {
         if (!last->wrote_more || !shard_is_of(last->shard, topic))

@@ -39,8 +39,8 @@ static enum status writer_flush(struct writer *base, struct error *err)
 static void writer_free(struct writer *base)
 {
     struct stream_writer *writer = (struct stream_writer *)base;
-    writer->rows.count = writer->flushed_count;
-    writer->bytes.len = writer->rows.count ? vec_last(&writer->rows)->end : 0;
+    buf_recycle(&writer->bytes);
+    writer->rows.count = writer->flushed_count = 0;
     writer->is_taken = false;
 }
 
@@ -89,19 +89,14 @@ static void gather_writer(struct staging *staging, const struct stream_writer *w
     }
 }
 
-void staging_gather(struct staging *staging)
+void staging_gather(struct staging *staging, const struct transaction *transaction)
 {
     staging->rows.count = 0;
-    VEC_EACH (writer, &staging->writers)
-        if ((*writer)->flushed_count)
-            gather_writer(staging, *writer);
-}
-
-void staging_clear(struct staging *staging)
-{
-    staging->rows.count = 0;
-    VEC_EACH (writer, &staging->writers)
-        (*writer)->bytes.len = (*writer)->rows.count = (*writer)->flushed_count = 0;
+    VEC_EACH (base, &transaction->writers) {
+        const struct stream_writer *writer = (const struct stream_writer *)*base;
+        if (writer->flushed_count)
+            gather_writer(staging, writer);
+    }
 }
 
 void staging_release(struct staging *staging)

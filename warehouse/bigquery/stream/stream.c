@@ -63,7 +63,6 @@ void streams_forget_columns(struct streams *streams)
 void streams_abort(struct streams *streams)
 {
     disconnect(streams);
-    streams_forget_columns(streams);
     streams->is_under_way = false;
 }
 
@@ -71,7 +70,8 @@ void streams_free(struct streams *streams)
 {
     if (!streams)
         return;
-    streams_abort(streams);
+    disconnect(streams);
+    streams_forget_columns(streams);
     append_streams_release(&streams->appenders);
     arena_release(&streams->arena);
     free(streams);
@@ -192,11 +192,12 @@ static void share_evenly(struct streams *streams)
     }
 }
 
-static enum status load_appenders(struct streams *streams, struct error *err)
+static enum status load_appenders(struct streams *streams, const struct transaction *transaction,
+                                  struct error *err)
 {
     VEC_EACH (appender, &streams->appenders)
         appender->next = appender->end = NULL;
-    staging_gather(&streams->staging);
+    staging_gather(&streams->staging, transaction);
     if (!streams->staging.rows.count)
         return STATUS_OK;
     enum status status = evolve(streams, err);
@@ -268,9 +269,11 @@ static enum status judge_loss(struct streams *streams, const struct error *err)
     return retry_again(&streams->losses, STATUS_RETRY, err) ? STATUS_CONFLICT : STATUS_SETUP;
 }
 
-enum status streams_commit(struct streams *streams, const struct commit *commit, struct error *err)
+enum status streams_commit(struct streams *streams, const struct transaction *transaction,
+                           const struct commit *commit, struct error *err)
 {
-    enum status status = streams->is_under_way ? STATUS_OK : load_appenders(streams, err);
+    enum status status =
+        streams->is_under_way ? STATUS_OK : load_appenders(streams, transaction, err);
     if (status != STATUS_OK)
         return status;
     streams->delivery.commit = commit;
@@ -287,6 +290,5 @@ enum status streams_commit(struct streams *streams, const struct commit *commit,
         return status == STATUS_CONFLICT ? judge_loss(streams, err) : status;
     }
     streams->losses.failures = 0;
-    staging_clear(&streams->staging);
     return STATUS_OK;
 }

@@ -2,6 +2,7 @@
 
 #include "base/calendar.h"
 #include "base/json_members.h"
+#include "warehouse/iceberg/paths.h"
 #include "warehouse/iceberg/rest/auth.h"
 #include "warehouse/iceberg/rest/properties.h"
 
@@ -75,10 +76,7 @@ enum status catalog_call(struct catalog_client *client, struct catalog_call call
 
 static const char *without_outer_slashes(struct arena *arena, const char *text)
 {
-    struct view view = view_of(text + strspn(text, "/"));
-    while (view.len && view.data[view.len - 1] == '/')
-        view.len--;
-    return arena_string(arena, view);
+    return arena_string(arena, without_end_slashes(text + strspn(text, "/")));
 }
 
 static enum status aim(struct catalog_client *client, const char *uri, const char *prefix,

@@ -19,7 +19,7 @@ struct rest_catalog {
     const char *tables_path, *table_path;
     struct vending vending; /* Its location is NULL until the store is opened. */
     bool is_pinned;         /* The table must stay at that location. */
-    bool shuns_tidying;     /* The server has failed on a request that had some. */
+    bool shuns_tidying;     /* The server has failed on a request with add_tidying's updates. */
 };
 
 static enum status take_metadata(const struct rest_catalog *rest, const json_t *answer,

@@ -5,7 +5,6 @@
 #include "warehouse/lake/change/revision.h"
 #include "warehouse/lake/maintenance/rewrite_pool.h"
 #include "warehouse/lake/mask.h"
-#include "warehouse/lake/repair/drop.h"
 #include "warehouse/lake/transaction.h"
 
 #include <inttypes.h>

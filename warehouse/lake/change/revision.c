@@ -42,7 +42,7 @@ static enum status count_rows(struct file_worker *worker, struct revision *revis
         if (!is_changed(worker, row, revision->tallies))
             continue;
         revision->changed_rows++;
-        if (worker->plan->writes_masks)
+        if (worker->plan->writes_masks || !worker->plan->editor)
             lake_reader_delete_row(finder);
     }
     return status;
@@ -81,6 +81,8 @@ static enum status write_files(struct file_worker *worker, struct revision *revi
         return mask_write(how.lake, revision->file, finder, &revision->written, err);
     how.map_row = change_row;
     how.context = worker;
+    if (!worker->plan->editor)
+        how.dropped_rows = lake_reader_deleted_rows(finder);
     return rewrite_files(&how, &revision->file, 1, &revision->written, err);
 }
 

@@ -1,6 +1,6 @@
-/* One plan may leave work: the rests of several groups can be merged, and a group that lost to
- * another writer is done again. Later plans take only files that the first one saw or that were
- * written since by this optimize, so a stream beside it cannot keep it going. */
+/* One plan may leave work: the small last files of several groups can be merged, and a group that
+ * lost to another writer is done again. Later plans take only files that the first one saw or that
+ * were written since by this optimize, so a stream beside it cannot keep it going. */
 #include "warehouse/lake/maintenance/optimize.h"
 
 #include "base/clock.h"
@@ -222,7 +222,7 @@ static enum status rewrite_until_done(struct optimizer *optimizer, struct error 
     for (int plans = 0; !is_done && plans < MAX_PLANS; plans++) {
         if (status == STATUS_CONFLICT) {
             log_note("%s; planning again", err->text);
-            job->commit_bytes = 0; /* So that a loser takes no other group with it. */
+            job->commit_bytes = 0; /* Commit each group alone, so a conflict drops no other. */
         }
         status = plan_and_rewrite(optimizer, !plans, &is_done, err);
         if (job->last_run && job->last_run->is_overtaken)

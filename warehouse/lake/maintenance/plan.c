@@ -9,7 +9,7 @@ static bool is_selected(const struct live_file *file, const struct plan_rules *r
     if (rules->selection == SELECT_ALL || file->deletion_count)
         return true;
     bool is_small = file_is_small(file, rules->file_bytes);
-    /* Clustering a little at a time would leave a small file from each time. */
+    /* Clustering a little at a time would leave a small file from each run. */
     if (file->is_clustered)
         return is_small && rules->is_automatic;
     return is_small || rules->selection == SELECT_UNCLUSTERED;

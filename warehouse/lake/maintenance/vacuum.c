@@ -1,7 +1,7 @@
 /* The order of the steps is what makes this safe beside other writers:
  *
- * 1. List the files, and read which of them the old versions name. One that appears later is never
- *    deleted.
+ * 1. List the files, and read which of them the old versions name. A file that appears later is
+ *    never deleted.
  * 2. Expire the old versions, with a commit. A rollback to one of them lands before it, or fails.
  * 3. Load the table again, and read what every version that is left needs.
  * 4. Delete the listed files that none needs, if an expired version named them or they are too old
@@ -121,7 +121,8 @@ static enum status survey(struct lake *lake, void *context, bool *lost, struct e
     return visit(vacuum, vacuum->retention, &vacuum->expired_versions, err);
 }
 
-/* Apart from the survey, which may take longer than a stream leaves between its commits. */
+/* This is a step of its own, because the survey may take longer than the time between a stream's
+ * commits, and would then always lose to them. */
 static enum status expire(struct lake *lake, void *context, bool *lost, struct error *err)
 {
     const struct vacuum *vacuum = context;
@@ -187,7 +188,8 @@ static enum verdict judge(const struct vacuum *vacuum, const struct inventory_fi
     return is_old && is_known ? VERDICT_ORPHAN : VERDICT_KEEP;
 }
 
-/* The lease is a version too, so expiring just one would never end, even on an idle table. */
+/* Taking the lease commits a version. If one expired version were enough, each vacuum would cause
+ * the next, even on an idle table. */
 static bool is_worthwhile(const struct vacuum *vacuum)
 {
     VEC_EACH (file, &vacuum->inventory)
@@ -209,7 +211,7 @@ static enum status delete_file(const struct lake *lake, const char *key, struct 
 struct sweep {
     const struct vacuum *vacuum;
     const struct maintenance_resources *resources;
-    bool takes_versions; /* Only Iceberg's files of metadata, or only the others. */
+    bool takes_versions; /* True: only Iceberg's metadata.json files. False: only the others. */
 
     pthread_mutex_t lock; /* Guards the rest. */
     size_t next;

@@ -147,23 +147,6 @@ enum status lake_drop_empty(struct warehouse *warehouse, const struct repair_req
     return status;
 }
 
-const struct field *find_dropped_column(const struct field *then, const struct field *now)
-{
-    for (size_t i = 0; then != now && i < then->child_count; i++) {
-        const struct field *column = then->children[i];
-        /* A column has mostly kept its place, which saves searching a wide table. */
-        const struct field *present =
-            i < now->child_count && !strcmp(now->children[i]->name, column->name)
-                ? now->children[i]
-                : field_child(now, column->name);
-        struct column_name name;
-        if ((!present || present->id != column->id) && column_name_parse(column->name, &name) &&
-            name.kind != PLACEMENT_MAIN)
-            return column;
-    }
-    return NULL;
-}
-
 enum status check_columns_restorable(const struct live_files *then, const struct live_files *now,
                                      struct error *err)
 {
@@ -177,21 +160,4 @@ enum status check_columns_restorable(const struct live_files *then, const struct
     error_hint(err, "choose a later version from 'firn history'; 'firn scan --as-of' still reads "
                     "this one");
     return STATUS_SETUP;
-}
-
-enum status staged_check_columns(const struct staged *staged, const struct field *columns,
-                                 struct error *err)
-{
-    const struct field *checked = columns;
-    VEC_EACH (file, staged) {
-        if ((*file)->masked) /* A mask has none of the table's columns. */
-            continue;
-        const struct field *dropped =
-            (*file)->columns == checked ? NULL : find_dropped_column((*file)->columns, columns);
-        if (dropped)
-            return fail(err, STATUS_CONFLICT, "the column '%s' was dropped meanwhile",
-                        dropped->name);
-        checked = (*file)->columns;
-    }
-    return STATUS_OK;
 }

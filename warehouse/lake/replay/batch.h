@@ -6,7 +6,8 @@
 #include "warehouse/lake/transaction.h"
 #include "warehouse/replay.h"
 
-enum key_flag {
+/* The flags of `keys`. */
+enum {
     KEY_IN_TABLE = 1,
     KEY_WRITTEN = 2,
     KEY_PASSED_OVER = 4, /* A new row had this key, and was left out because the table had it. */
@@ -32,7 +33,8 @@ struct lake_replay {
     VEC(const struct live_file *) removed;
     /* The version last listed has no rows from the batch's end until this time. */
     int64_t vacant_until;
-    int64_t side_file; /* The id of the ledger file that the last attempt wrote, or 0. */
+    int64_t vacancy_at_begin; /* The version of the batch's vacancy when the transaction began. */
+    int64_t side_file;        /* The id of the ledger file that the last attempt wrote, or 0. */
 };
 
 /* Whether rows of the table give way to the batch's. */

@@ -45,7 +45,8 @@ static enum status find_side_file(struct lake *lake, const json_t *cached, int64
     return *out ? STATUS_OK : read_side_file(lake, id, out, err);
 }
 
-/* Stands in for all the side files of the ledger whose newest is `id`. The next one takes it in. */
+/* Stands in for all the side files of the ledger whose newest is `id`. The next side file keeps its
+ * record. */
 static json_t *lost_side_file(const struct lake *lake, int64_t id, int64_t missing)
 {
     return json_pack("{sI s[{sI ss sI}]}", "id", (json_int_t)id, "records", "id", (json_int_t)id,

@@ -1,5 +1,7 @@
 #include "warehouse/lake/replay/matching.h"
 
+#include "warehouse/columns.h"
+
 /* The first interval that a row of this time or later may match in, or NULL. */
 static const struct replayed_interval *interval_from(const struct replay_batch *batch, int64_t time)
 {
@@ -61,10 +63,7 @@ enum status matcher_init(struct matcher *matcher, const struct lake_replay *repl
     *matcher = (struct matcher){.replay = replay};
     struct arena *arena = &matcher->arena;
     columns = field_with_handles(arena, columns, &(uint32_t){0});
-    struct field *none = field_clone(arena, columns);
-    none->child_count = 0;
-
-    const struct field *needed = none;
+    const struct field *needed = without_children(arena, columns);
     const struct field **leaves = arena_new(arena, const struct field *, batch->key_count + 1);
     for (size_t i = 0; i <= batch->key_count; i++) {
         const char *name = i < batch->key_count ? batch->key[i] : batch->time_column;

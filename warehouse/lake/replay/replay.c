@@ -265,6 +265,13 @@ static int64_t end_of(const struct replay_batch *batch)
     return batch->intervals[batch->interval_count - 1].to;
 }
 
+static bool is_vacant(const struct replay_batch *batch)
+{
+    const struct vacancy *vacancy = batch->vacancy;
+    return vacancy->version && vacancy->from <= batch->intervals[0].from - batch->lookback &&
+           end_of(batch) + batch->lookback <= vacancy->to;
+}
+
 /* Lists no file if the previous batch has shown that none bears on this one. */
 static enum status list_files(struct lake_replay *replay, struct error *err)
 {
@@ -272,8 +279,7 @@ static enum status list_files(struct lake_replay *replay, struct error *err)
     const struct vacancy *vacancy = batch->vacancy;
     struct lake *lake = replay->lake;
     enum status status;
-    if (vacancy->version && vacancy->from <= batch->intervals[0].from - batch->lookback &&
-        end_of(batch) + batch->lookback <= vacancy->to) {
+    if (is_vacant(batch)) {
         status = lake_refresh(lake_lock(lake), err);
         bool is_current = lake->files_version == vacancy->version;
         status = lake_unlock(lake, status, "read", err);
@@ -349,11 +355,24 @@ static void free_replay(struct transaction *transaction)
     free(replay);
 }
 
+/* The previous batch may have been committed since this one began. If no file bears on this batch,
+ * then or now, the files need not be listed again. */
+static void take_newer_vacancy(struct lake_replay *replay)
+{
+    const struct replay_batch *batch = replay->batch;
+    if (!reads_rows(batch) || batch_removes(batch) || replay->examined.count ||
+        batch->vacancy->version == replay->vacancy_at_begin || !is_vacant(batch))
+        return;
+    replay->files.version = batch->vacancy->version;
+    replay->vacant_until = batch->vacancy->to;
+}
+
 static enum status commit_replay(struct transaction *transaction, const struct commit *commit,
                                  struct error *err)
 {
     struct lake_replay *replay = (struct lake_replay *)transaction;
     enum status status = prepare(replay, err);
+    take_newer_vacancy(replay);
     int64_t made_version = 0;
     bool removes_rows = replay->removed.count || replay->inner->staged.mask_count;
     struct lake_change change = {
@@ -395,7 +414,8 @@ enum status lake_replay_begin(struct lake *lake, const struct replay_batch *batc
                                    .inner = lake_begin(lake),
                                    .lake = lake,
                                    .batch = batch,
-                                   .query = query_of(batch)};
+                                   .query = query_of(batch),
+                                   .vacancy_at_begin = batch->vacancy->version};
     pthread_mutex_init(&replay->lock, NULL);
 
     /* A merge that keeps the table's rows must know their keys before it is given its own. */

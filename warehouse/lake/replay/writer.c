@@ -67,10 +67,11 @@ struct writer *lake_replay_writer_new(struct transaction *transaction, size_t me
 {
     static const struct writer_ops ops = {append, size, flush, free_writer};
     struct lake_replay *replay = (struct lake_replay *)transaction;
+    struct transaction *inner = &replay->inner->base;
     struct replay_writer *writer = xmalloc(sizeof *writer);
     *writer = (struct replay_writer){
         .base = {&ops},
-        .inner = lake_writer_new(&replay->inner->target, memory_bytes),
+        .inner = inner->ops->writer_new(inner, memory_bytes),
         .replay = replay,
         .key = xcalloc(replay->batch->key_count + 1, sizeof *writer->key),
     };

@@ -4,7 +4,6 @@
 #include "base/vec.h"
 
 #include <math.h>
-#include <strings.h>
 
 enum { SAMPLE_ROWS = 4096, SAMPLED_VALUE_BYTES = 512 };
 
@@ -12,7 +11,7 @@ static bool drop_last_word(struct view *text, const char *word)
 {
     size_t len = strlen(word);
     if (text->len <= len || !is_space(text->data[text->len - len - 1]) ||
-        strncasecmp(text->data + text->len - len, word, len) != 0)
+        !view_is_word(view_after(*text, text->len - len), word))
         return false;
     *text = view_trim(view_head(*text, text->len - len));
     return true;
@@ -128,7 +127,7 @@ static uint64_t real_bits(double real)
     return isnan(real) ? UINT64_MAX : bits & SIGN_BIT ? ~bits : bits | SIGN_BIT;
 }
 
-/* Two zeros end it, so that a prefix comes first whatever follows. */
+/* A zero byte becomes 0 1, and 0 0 ends the value. So "a" sorts before "ab", whatever follows. */
 static void add_terminated(struct buf *out, struct view bytes)
 {
     for (struct view piece; view_split(&bytes, '\0', &piece);) {
@@ -175,7 +174,7 @@ void key_maker_sample(struct key_maker *maker, const struct row *row)
 {
     uint64_t slot = maker->sampled_rows++;
     if (slot >= SAMPLE_ROWS)
-        slot = hash_view((struct view){(const char *)&slot, sizeof slot}) % maker->sampled_rows;
+        slot = hash_view(VIEW_OF_OBJECT(slot)) % maker->sampled_rows;
     if (slot >= SAMPLE_ROWS)
         return;
     VEC_EACH (dimension, &maker->dimensions) {

@@ -6,10 +6,10 @@
 
 struct packer;
 
-/* Borrows the root struct `columns`, which every row has. */
-struct packer *packer_new(const struct field *columns);
+struct packer *packer_new(void);
 void packer_free(struct packer *packer);
-/* Each result is valid until the next call. A row also points into `packed`. */
+/* Each result is valid until the next call. A row also points into `packed`, and has the columns of
+ * the latest row that was packed. */
 struct view packer_pack(struct packer *packer, const struct row *row);
 const struct row *packer_unpack(struct packer *packer, struct view packed);
 #endif

@@ -1,5 +1,6 @@
 #include "warehouse/lake/rewrite/rewrite.h"
 
+#include "formats/parquet/row_batch.h"
 #include "warehouse/lake/reader.h"
 #include "warehouse/lake/rewrite/packer.h"
 #include "warehouse/lake/rewrite/sorter.h"
@@ -20,6 +21,8 @@ struct rewrite {
     struct row edited;                  /* The last row that `map_row` changed. */
     VEC(struct cell) edited_cells;
 
+    size_t batch_rows; /* For the next copy by column. */
+
     struct key_maker *keys;
     struct packer *packer;
     struct sorter *sorter;
@@ -38,14 +41,74 @@ static enum status check_stop(const struct rewrite_options *options, struct erro
     return STATUS_OK;
 }
 
+/* A batch's weight is known only once it is read, so its rows are reckoned from the last batch. */
+static void plan_next_batch(struct rewrite *rewrite, const struct row_batch *last, size_t weight)
+{
+    enum { MAX_GROWTH = 8, MAX_ROWS = 8192 };
+    size_t rows = last->rows * weight / last->weight;
+    rows = MIN(rows, MIN(rewrite->batch_rows * MAX_GROWTH, MAX_ROWS));
+    rewrite->batch_rows = MAX(rows, 1);
+}
+
+/* Copies rows from the start of the file by column, as far as that works. `*done` is the number of
+ * rows that need not be read again, and `*rows` that of the rows that were written. */
+static enum status copy_by_column(struct rewrite *rewrite, struct lake_reader *reader,
+                                  int64_t *done, int64_t *rows, struct error *err)
+{
+    enum { MAX_EXCESS = 4 };
+    size_t weight = lake_writer_batch_weight(rewrite->writer);
+    while (*done < lake_reader_row_count(reader)) {
+        struct row_batch *batch;
+        struct copy_limits limits = {rewrite->batch_rows, weight * MAX_EXCESS,
+                                     rewrite->options->dropped_rows};
+        enum status status = check_stop(rewrite->options, err);
+        if (status == STATUS_OK)
+            status = lake_writer_lend_batch(rewrite->writer, rewrite->row_columns, &batch, err);
+        if (status != STATUS_OK)
+            return status;
+        bool is_copied = lake_reader_copy(reader, &limits, batch);
+        int64_t count = (int64_t)batch->rows;
+        if (count)
+            plan_next_batch(rewrite, batch, weight);
+        if (is_copied)
+            status = lake_writer_take_batch(rewrite->writer, &is_copied, err);
+        if (!is_copied) {
+            row_batch_clear(batch);
+            rewrite->batch_rows = 1;
+        }
+        if (!is_copied || status != STATUS_OK)
+            return status;
+        *done = lake_reader_position(reader);
+        *rows += count;
+        rewrite->rows_kept += count;
+    }
+    return STATUS_OK;
+}
+
+static bool can_copy_by_column(const struct rewrite *rewrite)
+{
+    const struct rewrite_options *options = rewrite->options;
+    return !options->ordering.count && !rewrite->version_column &&
+           (!options->map_row || options->dropped_rows);
+}
+
 static enum status read_file(struct rewrite *rewrite, struct lake_reader *reader,
                              const struct live_file *file, row_sink *sink, int64_t *rows,
                              struct error *err)
 {
-    const struct row *row;
+    int64_t done = 0;
     enum status status = lake_reader_start(reader, file, err);
+    if (status == STATUS_OK && can_copy_by_column(rewrite)) {
+        status = copy_by_column(rewrite, reader, &done, rows, err);
+        if (status != STATUS_OK || done == lake_reader_row_count(reader))
+            return status;
+        status = lake_reader_start(reader, file, err);
+    }
+    const struct row *row;
     while (status == STATUS_OK && (status = lake_reader_next(reader, &row, err)) == STATUS_OK &&
            row) {
+        if (lake_reader_position(reader) <= done)
+            continue;
         ++*rows;
         status = check_stop(rewrite->options, err);
         if (status == STATUS_OK)
@@ -127,7 +190,7 @@ static enum status write_sorted(struct rewrite *rewrite, struct error *err)
 {
     const struct rewrite_options *options = rewrite->options;
     rewrite->keys = key_maker_new(&options->ordering, rewrite->row_columns);
-    rewrite->packer = packer_new(rewrite->row_columns);
+    rewrite->packer = packer_new();
     rewrite->sorter = sorter_new(options->sorter_bytes, options->is_stopping);
 
     const struct field *sampled = key_maker_sampled_columns(rewrite->keys);
@@ -193,6 +256,9 @@ static void start_writing(struct rewrite *rewrite)
     const struct rewrite_options *options = rewrite->options;
     rewrite->target = options->lake->target;
     rewrite->target.file_bytes = options->file_bytes;
+    /* Rewritten files are kept for long, so they get all of zstd's quickest level. */
+    if (!rewrite->target.parquet.level)
+        rewrite->target.parquet.level = 1;
     rewrite->target.owner = rewrite;
     rewrite->target.evolve = keep_columns;
     rewrite->target.stage = stage;
@@ -203,7 +269,8 @@ enum status rewrite_files(const struct rewrite_options *options,
                           const struct live_file *const *files, size_t count, struct staged *out,
                           struct error *err)
 {
-    struct rewrite rewrite = {.options = options, .files = files, .file_count = count, .out = out};
+    struct rewrite rewrite = {
+        .options = options, .files = files, .file_count = count, .batch_rows = 1, .out = out};
     choose_columns(&rewrite);
     start_writing(&rewrite);
     enum status status = options->ordering.count

@@ -2,6 +2,10 @@
  * sort them, as optimize does. It commits nothing: the caller stages the new files in a transaction
  * that removes the old ones. Any number of threads may rewrite at once.
  *
+ * Rows that keep their order and their values are copied by column, which is quicker. Where that
+ * fails, as for a file whose rows now lie in several partitions, the rest of the file is copied row
+ * by row.
+ *
  * In a table that tracks rows, each row keeps its id, and its version unless it is changed. The
  * rows then end with the two tracking columns (`struct row_tracking`), after those of the options.
  */
@@ -9,6 +13,8 @@
 #define WAREHOUSE_LAKE_REWRITE_REWRITE_H
 #include "warehouse/lake/lake.h"
 #include "warehouse/lake/rewrite/ordering.h"
+
+struct roaring_bitmap_s;
 
 struct rewrite_options {
     const struct lake *lake;
@@ -19,10 +25,13 @@ struct rewrite_options {
     /* The memory for reading ahead, for sorting if there is an ordering, and for writing. */
     size_t reader_bytes, sorter_bytes, writer_bytes;
 
-    /* These three may be NULL. */
+    /* These may be NULL. */
     bool (*is_stopping)(void); /* Once it returns true, the rewrite fails. */
     /* Returns the row to write in this one's place, valid until the next call; or NULL for none. */
     const struct row *(*map_row)(void *context, const struct row *row);
+    /* If there is one file, and `map_row` only leaves rows out: their numbers. That allows a copy
+     * by column. */
+    const struct roaring_bitmap_s *dropped_rows;
     void (*on_file_read)(void *context, const struct live_file *file, int64_t rows);
     void *context;
 };

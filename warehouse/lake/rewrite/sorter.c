@@ -100,7 +100,7 @@ static void start_run(struct runs *runs)
     vec_push(runs, (struct run){.offset = runs->file.size, .end = runs->file.size});
 }
 
-/* To the last of `runs`. */
+/* Appends the gathered records to the last of `runs`. */
 static enum status write_block(struct sorter *sorter, struct runs *runs, struct error *err)
 {
     struct buf *block = &sorter->block, *out = &sorter->compressed;
