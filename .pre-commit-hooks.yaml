@@ -1,7 +1,7 @@
 - id: firn-lint
   name: firn lint
-  description: Checks Iglu schemas and their evolution. Needs firn on the PATH.
-  entry: firn lint
-  language: system
+  description: Checks Iglu schemas and their evolution.
+  entry: packaging/pre-commit-hook
+  language: script
   files: (^|/)jsonschema/[0-9][^/]*$
   require_serial: true

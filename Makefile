@@ -6,20 +6,25 @@ CFLAGS ?= -O2 -g -flto=auto
 PYTHON := /usr/bin/python3
 BENCH := PYTHONPATH=tests scripts/with-tools python
 PREFIX ?= /usr/local
+ARCH ?= $(shell uname -m)
+# A build for another processor sets CC and these two. The emulator runs what was built.
+PKG_CONFIG ?= pkg-config
+EMULATOR ?=
 MINUTES ?= 10
 FUZZ_SECONDS ?= 300
 SWEEP ?= all
-BENCHMARKS ?= run streams formats scale connect upkeep delete repair lint plain replay growth year
+BENCHMARKS ?= run many_files streams stream_stages formats scale connect upkeep delete repair lint plain replay growth year
 JOBS := -j$(shell nproc)
 # More than the CPUs, since many tests mostly wait for Kafka.
 PYTEST_JOBS := -n 4
 
 LIBRARIES := rdkafka jansson libcurl libgcrypt avro-c libzstd snappy zlib libisal libxxhash \
-    libmicrohttpd libpcre2-8 expat liblz4 libbrotlidec libnghttp2 libssl libmurmurhash stringencoders
+    libmicrohttpd libpcre2-8 expat liblz4 libbrotlidec libnghttp2 libssl libcrypto libmurmurhash \
+    stringencoders
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
 # pkg-config is asked once, and not before packages are installed.
-cflags = $(eval cflags := $(shell pkg-config --cflags $(LIBRARIES)))$(cflags)
-libs = $(eval libs := $(shell pkg-config --libs $(LIBRARIES)))$(libs)
+cflags = $(eval cflags := $(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))$(cflags)
+libs = $(eval libs := $(shell $(PKG_CONFIG) --libs $(LIBRARIES)))$(libs)
 COMPILE = -std=c11 -D_GNU_SOURCE -pthread -I. $(cflags)
 LINK = -pthread $(libs) -lroaring -lm
 # At its full depth, the analyser alone would take half of the time that CI has.
@@ -32,9 +37,9 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
 UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
-C_FILES := $(shell find $(FOLDERS) tests -name '*.[ch]')
+C_FILES := $(shell find $(FOLDERS) packaging tests -name '*.[ch]')
 
-.PHONY: all install deb fuzz fuzzers races clean demo demo-stream test unit interop gcs chaos mapping model sweep bench soak lint format docs
+.PHONY: all install dist deb dist-test clean-test fuzz fuzzers races clean demo demo-stream test unit interop gcs trino chaos mapping model sweep bench soak lint format docs
 .SECONDARY:
 
 all: $(BUILD)/firn
@@ -63,14 +68,28 @@ install: $(BUILD)/firn
 	install -D $< '$(DESTDIR)$(PREFIX)/bin/firn'
 	install -D -m 644 deploy/completion.bash '$(SHARE)/bash-completion/completions/firn'
 	install -d '$(SHARE)/man/man1' '$(SHARE)/doc/firn'
-	scripts/man-page $< >'$(SHARE)/man/man1/firn.1'
+	scripts/man-page $(EMULATOR) $< >'$(SHARE)/man/man1/firn.1'
 	cp -R README.md docs examples '$(SHARE)/doc/firn'
 
-deb:
-	@scripts/need-packages build deb
-	@$(RM) -r $(BUILD)/deb
-	@umask 022 && $(MAKE) -s $(JOBS) install DESTDIR=$(BUILD)/deb PREFIX=/usr
-	@umask 022 && scripts/debian-package $(BUILD)/deb $(BUILD)
+# The archive and the Debian package, from Debian 13's libraries whatever this machine has.
+dist deb:
+	@scripts/in-debian 13 $(ARCH) packaging/for-arch $(ARCH) packaging/archive
+	@cp -v build/debian-13-$(ARCH)/firn*.tar.gz build/debian-13-$(ARCH)/firn*.deb build
+
+dist-test:
+	@scripts/need-packages build interop roots
+	@$(MAKE) -s dist ARCH=x86_64
+	@$(MAKE) -s dist ARCH=aarch64
+	scripts/with-tools python -m pytest tests/archive
+	scripts/in-debian 13 aarch64 packaging/for-arch aarch64 make -s $(JOBS) BUILD=build/unit CFLAGS=-O2 unit
+	@$(MAKE) -s $(JOBS) all
+	FIRN=$(BUILD)/firn BUILD_ACTION=1 \
+	    scripts/with-tools python -m pytest tests/interop/test_release.py -k builds
+
+# The README's two commands, in a root of each Debian that starts without a compiler or ../shared.
+clean-test:
+	scripts/in-debian 12 clean make demo test
+	scripts/in-debian 13 clean make demo test
 
 demo:
 	@scripts/need-packages build
@@ -89,10 +108,10 @@ test:
 	FIRN=$(BUILD)/sanitized/firn $(PYTHON) -m pytest $(PYTEST_JOBS) tests/cli
 
 unit: $(UNIT_TESTS)
-	@for test in $^; do $$test || exit 1; done
+	@for test in $^; do $(EMULATOR) $$test || exit 1; done
 
 interop:
-	@scripts/need-packages build interop
+	@scripts/need-packages build interop bundle
 	@$(MAKE) -s $(JOBS) all
 	FIRN=$(BUILD)/firn scripts/with-tools python -m pytest $(PYTEST_JOBS) tests/interop
 
@@ -118,6 +137,12 @@ gcs:
 	@scripts/need-packages build interop
 	@$(MAKE) -s $(JOBS) all
 	FIRN=$(BUILD)/firn FAKE_GCS_SERVER=1 scripts/with-tools python -m pytest -k gcs tests/interop
+
+# Nor is Trino, which is 1.4 GB.
+trino:
+	@scripts/need-packages build interop
+	@$(MAKE) -s $(JOBS) all
+	FIRN=$(BUILD)/firn TRINO=1 scripts/with-tools python -m pytest -k trino tests/interop
 
 chaos:
 	@scripts/need-packages build interop
@@ -152,7 +177,7 @@ sweep:
 	    tests/interop/test_bigquery_repair.py tests/interop/test_azure.py
 
 bench:
-	@scripts/need-packages build interop
+	@scripts/need-packages build interop bench
 	@$(MAKE) -s $(JOBS) all
 	$(BENCH) bench/all.py $(BUILD)/firn $(BENCHMARKS:%=bench/%.py)
 

@@ -78,7 +78,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: firn
-          image: registry.example.com/firn:0.3.0
+          image: registry.example.com/firn:0.4.0
           args:
             - run
             - --config=/etc/firn/config.hocon

@@ -24,7 +24,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: firn
-          image: registry.example.com/firn:0.3.0
+          image: registry.example.com/firn:0.4.0
           args:
             - replay
             - s3://example-archive/enriched
@@ -97,7 +97,7 @@ spec:
               type: RuntimeDefault
           containers:
             - name: firn
-              image: registry.example.com/firn:0.3.0
+              image: registry.example.com/firn:0.4.0
               args:
                 - replay
                 - s3://example-archive/enriched

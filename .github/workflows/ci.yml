@@ -9,6 +9,10 @@ permissions:
 
 jobs:
   ci:
+    strategy:
+      fail-fast: false
+      matrix:
+        command: [.ci/run, make races]
     runs-on: ubuntu-latest
     container: debian:12
     timeout-minutes: 45
@@ -22,6 +26,15 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/firn
-          key: tools-${{ hashFiles('scripts/**', 'tests/support/**') }}
+          key: tools-${{ strategy.job-index }}-${{ hashFiles('scripts/**', 'tests/support/**') }}
       # The public test data is not in the repository. With CI=true, its suites would fail.
-      - run: CI= .ci/run
+      - run: CI='' ${{ matrix.command }} 2>&1 | tee "$RUNNER_TEMP/log"
+        shell: bash # For pipefail.
+      - name: Say what was skipped
+        if: ${{ !cancelled() }}
+        run: |
+          {
+            echo '### Skipped'
+            sed -n 's/^SKIPPED /- /p' "$RUNNER_TEMP/log"
+            echo '- The long suites: make sweep, model, chaos, mapping, gcs, trino, dist-test, clean-test, bench and soak'
+          } | tee -a "$GITHUB_STEP_SUMMARY"
