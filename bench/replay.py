@@ -9,26 +9,35 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 
-from measure import MB, Cost, best, finish, measure, part, print_costs, report
+from measure import MB, finish, measure, part, report
+from run import Entrants, fill_table, race
 from workload import Command, Workload, check_table, open_workload
 
 START = datetime(2024, 1, 1)
 DAYS, LONG_DAYS, FILES = 30, 300, 40
 COLLECTOR_TSTAMP = 3
+LARGE_PRIME = 104_729
 BY_EVENT_TIME = ["--partition-by", "day(collector_tstamp)"]
 
 
-def make_archive(work: Workload, days: int, file_of: Callable[[int], int], copies: int = 1) -> Path:
-    """The workload's events, spread evenly over `days`. `file_of` gives the file of the nth."""
+def make_archive(
+    work: Workload, days: int, file_of: Callable[[int], int], copies: int = 1, stride: int = 1
+) -> Path:
+    """The workload's events, spread evenly over `days`. `file_of` gives the file of the nth.
+
+    Each event is `stride` steps of time after the one before, and time wraps around.
+    """
     folder = Path(tempfile.mkdtemp(prefix="archive-", dir=work.scratch))
     step = timedelta(days=days) / (work.count * copies)
     with ExitStack() as stack:
         files = [stack.enter_context(open(folder / f"{n:02}.tsv", "wb")) for n in range(FILES)]
         for number, line in enumerate(line for _ in range(copies) for line in work.lines()):
             fields = line.split(b"\t", COLLECTOR_TSTAMP + 1)
-            fields[COLLECTOR_TSTAMP] = (START + step * number).isoformat(" ").encode()
+            time = START + step * (number * stride % (work.count * copies))
+            fields[COLLECTOR_TSTAMP] = time.isoformat(" ").encode()
             files[file_of(number)].write(b"\t".join(fields) + b"\n")
     return folder
 
@@ -63,25 +72,15 @@ def bytes_read(work: Workload, command: Command, folder: Path) -> Counter[Path]:
     return counts
 
 
-def from_scratch(command: Command, table: Path, rows: int, rounds: int) -> Cost:
-    costs = []
-    for _ in range(rounds):
-        shutil.rmtree(table, ignore_errors=True)
-        costs.append(measure(command)[0])
-    check_table(table, rows)
-    return best(costs)
-
-
-def bench_backfill(work: Workload, layout: str, file_of: Callable[[int], int]) -> None:
-    archive, table = make_archive(work, DAYS, file_of), work.scratch / "table"
+def bench_backfill(work: Workload, layout: str, archive: Path) -> None:
+    table = work.scratch / "table"
     backfill = replay(work, archive, table, range(DAYS))
     load: Command = [work.firn, "load", archive, *options(work, table)]
-    costs = {
-        "load": from_scratch(load, table, work.count, 3),
-        f"replay, {layout}": from_scratch(backfill, table, work.count, 3),
+    entrants: Entrants = {
+        "load": partial(fill_table, work, table, load),
+        f"replay, {layout}": partial(fill_table, work, table, backfill),
     }
-    print_costs(work.count, costs)
-    loading, replaying = (cost.seconds for cost in costs.values())
+    loading, replaying = (cost.seconds for cost in race(work, 5, entrants))
     shutil.rmtree(table)
     reads = bytes_read(work, backfill, archive)
     readings = max(count / file.stat().st_size for file, count in reads.items())
@@ -124,9 +123,12 @@ def main() -> None:
     arguments = parser.parse_args()
     with open_workload(arguments.firn, arguments.events) as work:
         with part("A backfill in order"):
-            bench_backfill(work, "in order", in_order(work.count))
-        with part("A shuffled backfill"):
-            bench_backfill(work, "shuffled", lambda number: number % FILES)
+            bench_backfill(work, "in order", make_archive(work, DAYS, in_order(work.count)))
+        with part("A backfill with every day in every file"):
+            bench_backfill(work, "interleaved", make_archive(work, DAYS, lambda n: n % FILES))
+        with part("A backfill with no order within the files"):
+            archive = make_archive(work, DAYS, in_order(work.count), stride=LARGE_PRIME)
+            bench_backfill(work, "shuffled", archive)
         with part("Restating"):
             bench_restating(work)
         with part("Memory"):

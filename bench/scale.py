@@ -1,4 +1,4 @@
-"""Measures `firn load` beside itself: on a wide table, ten times the events, compressed input."""
+"""Measures `firn load` beside itself: with more threads, columns and events, and compressed."""
 
 import argparse
 import gzip
@@ -14,6 +14,34 @@ import wide_events
 from measure import MB, Cost, best, finish, part, report
 from run import fill_table, firn_load, race
 from workload import Workload, open_workload
+
+PARTITIONINGS = {
+    "unpartitioned": "none",
+    "by day and event": "day(collector_tstamp),event_name",
+    "by hour and event": "hour(collector_tstamp),event_name",
+}
+
+
+def bench_threads(work: Workload, rounds: int) -> None:
+    files: dict[tuple[str, int], int] = {}
+
+    def load(name: str, threads: int) -> Cost:
+        cost = firn_load(work, threads, "--partition-by", PARTITIONINGS[name])
+        count = len(list((work.scratch / "loaded/data").rglob("*.parquet")))
+        files[name, threads] = max(count, files.get((name, threads), 0))
+        return cost
+
+    cases = [(name, threads) for name in PARTITIONINGS for threads in (1, 8)]
+    entrants: dict[str, Callable[[], Cost]] = {
+        f"{name}, {threads}": partial(load, name, threads) for name, threads in cases
+    }
+    costs = dict(zip(cases, race(work, rounds, entrants), strict=True))
+    for name in PARTITIONINGS:
+        report(f"Files of 8 threads over 1, {name}", files[name, 8] / files[name, 1], most=1.25)
+        size = costs[name, 8].file_bytes / costs[name, 1].file_bytes
+        report(f"Bytes of 8 threads over 1, {name}", size, most=1.25)
+    cpu = costs["by hour and event", 8].cpu_seconds / costs["unpartitioned", 8].cpu_seconds
+    report("CPU by hour and event, times that unpartitioned", cpu, most=1.4)
 
 
 def bench_wide(work: Workload, rounds: int) -> None:
@@ -55,7 +83,9 @@ def bench_tenfold(work: Workload, rounds: int) -> None:
         tenfold.seconds / once.seconds,
         most=10,
     )
-    report("Peak memory for them, times that for once", tenfold.peak_bytes / once.peak_bytes)
+    report(
+        "Peak memory for them, times that for once", tenfold.peak_bytes / once.peak_bytes, most=1.2
+    )
 
 
 def bench_compressed(work: Workload, rounds: int) -> None:
@@ -77,9 +107,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("firn", type=Path)
     parser.add_argument("--events", type=int, default=300_000)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     args = parser.parse_args()
     with open_workload(args.firn, args.events) as work:
+        with part("Eight threads"):
+            bench_threads(work, args.rounds)
         with part("A wide table"):
             bench_wide(work, args.rounds)
         with part("Ten times the events"):

@@ -1,4 +1,4 @@
-"""The standard workload, and how Firn is run on it."""
+"""The workloads, and how Firn is run on them."""
 
 import hashlib
 import os
@@ -7,13 +7,16 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from support.readers import duckdb_rows
 
 BENCH = Path(__file__).resolve().parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "firn"
+PUBLIC_DATA = Path(os.environ.get("FIRN_TEST_DATA", BENCH.parents[1] / "shared/data"))
+# Files of PUBLIC_DATA in which every event loads, and the registries that they need.
+PUBLIC_SAMPLES = {"ecommerce-a.tsv": "ecommerce", "rdb-custom-contexts.tsv": "rdb-loader"}
 
 Command = list[str | Path]
 
@@ -25,6 +28,20 @@ class Workload:
     events: Path
     registry: Path
     scratch: Path
+    more_registries: tuple[Path, ...] = ()
+
+    def varied(self, count: int) -> "Workload":
+        """Events of the same schemas in which little repeats."""
+        return replace(self, count=count, events=cached_events(count, "varied", "other_events.py"))
+
+    def public(self, count: int) -> "Workload | None":
+        """Other people's events, multiplied with fresh ids. None if they are absent."""
+        samples = [PUBLIC_DATA / "events" / name for name in PUBLIC_SAMPLES]
+        if not all(sample.exists() for sample in samples):
+            return None
+        events = cached_events(count, "public", "other_events.py", *samples)
+        registries = tuple(PUBLIC_DATA / "registries" / name for name in PUBLIC_SAMPLES.values())
+        return replace(self, count=count, events=events, more_registries=registries)
 
     def load_command(self, table: Path, threads: int) -> Command:
         return [self.firn, "load", self.events, *self._options(table, threads)]
@@ -49,7 +66,10 @@ class Workload:
             yield from (line.rstrip(b"\n") for line in file)
 
     def _options(self, table: Path | str, threads: int) -> Command:
-        return ["--table", table, "--iglu", self.registry, "--threads", str(threads)]
+        options: Command = ["--table", table, "--threads", str(threads)]
+        for registry in (self.registry, *self.more_registries):
+            options += ["--iglu", registry]
+        return options
 
 
 @contextmanager
@@ -61,7 +81,7 @@ def open_workload(firn: Path, count: int) -> Iterator[Workload]:
 
 
 def iglu_central() -> Path:
-    folder = Path(os.environ.get("IGLU_CENTRAL", BENCH.parents[1] / "shared/data/iglu-central"))
+    folder = Path(os.environ.get("IGLU_CENTRAL", PUBLIC_DATA / "iglu-central"))
     if not (folder / "schemas").is_dir():
         sys.exit(
             f"{folder} has no schemas/. Clone https://github.com/snowplow/iglu-central "
@@ -70,15 +90,18 @@ def iglu_central() -> Path:
     return folder.resolve()
 
 
-def cached_events(count: int) -> Path:
-    generator = BENCH / "make_events.py"
-    path = CACHE / f"events-{count}-{hashlib.sha256(generator.read_bytes()).hexdigest()[:12]}.tsv"
+def cached_events(
+    count: int, name: str = "events", script: str = "make_events.py", *samples: Path
+) -> Path:
+    generator = BENCH / script
+    path = CACHE / f"{name}-{count}-{hashlib.sha256(generator.read_bytes()).hexdigest()[:12]}.tsv"
     if not path.exists():
         print(f"Making {count:,} events in {path}", file=sys.stderr)
         CACHE.mkdir(parents=True, exist_ok=True)
         draft = path.with_suffix(f".{os.getpid()}")
         with draft.open("wb") as file:
-            subprocess.run([sys.executable, generator, str(count)], stdout=file, check=True)
+            command: Command = [sys.executable, generator, str(count), *samples]
+            subprocess.run(command, stdout=file, check=True)
         draft.replace(path)
     return path
 

@@ -109,6 +109,9 @@ def bench_describe(work: Workload, name: str, table: Path) -> None:
         raise RuntimeError(f"{name}: the simulated week is not what it should be")
     least = min(cost.cpu_seconds for cost, _ in runs)
     report(f"{name}: describe after a week, CPU seconds", least, most=1)
+    runs = [measure([work.firn, "status", "--table", table]) for _ in range(3)]
+    least = min(cost.cpu_seconds for cost, _ in runs)
+    report(f"{name}: status after a week, CPU seconds", least, most=1)
 
 
 def bench_age(work: Workload, kafka: MockCluster, days: int, commits: int) -> float:
