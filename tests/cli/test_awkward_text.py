@@ -6,6 +6,7 @@ import re
 
 from support import delta
 from support.events import self_describing
+from support.families import DIALECTS
 from support.replays import Archive, at, day, event
 from support.ticks import metadata
 from support.upkeep import stored, upkeep
@@ -76,7 +77,7 @@ def test_property_names_and_descriptions(firn, registry, each_format):
         firn("describe", *table),
         firn("columns", "iglu:com.acme/thing/jsonschema/1-0-0", *iglu),
     ]
-    views = [firn("view", *table, "--dialect", it) for it in ("bigquery", "duckdb", "spark")]
+    views = [firn("view", *table, "--dialect", it) for it in DIALECTS]
 
     row = firn.column(COLUMN)[0]
     assert sorted(row.values()) == [*range(len(TEXTS))]

@@ -262,7 +262,7 @@ def test_a_running_stream_reads_its_window_again(firn, kafka):
     loader.wait_until(lambda: "events_received 6\n" in probe.get("/metrics")[1])
     erase(firn)
     # These fill the window, but not the next one, which must not wait for its hour either.
-    kafka.produce(topic, [visit(6, page_url=url) for url in incompressible(400)])
+    kafka.produce(topic, [visit(6, page_url=url) for url in incompressible(800)])
     loader.wait_for_log("committed 2 rows and 1 failed events")
     loader.wait_until(lambda: "events_erased 0\n" not in probe.get("/metrics")[1])
     assert loader.stop().json["erased"] > 3

@@ -69,6 +69,15 @@ def test_a_window_closes_by_size(firn, kafka):
     assert loaded(firn) == [*range(offsets(firn.table)[0])]
 
 
+def test_a_backlog_of_batches_on_several_lanes_is_cut_into_windows(firn, kafka):
+    topic = kafka.create_topic(partitions=5)
+    kafka.produce(topic, [gzip.compress(batch(ticks(n, n + 50))) for n in range(0, 3000, 50)])
+    small = {"inMemBatchBytes": 20000, "decompression.maxBytesInBatch": 1000}
+    result = firn.run(kafka, topic, "--threads", 4, settings=QUICK | LONG_WINDOW | small)
+    assert result.json["commits"] > 2
+    assert (loaded(firn), offsets(firn.table)) == ([*range(3000)], kafka.end_offsets(topic))
+
+
 def test_each_message_is_fetched_once(firn, kafka):
     topic = kafka.create_topic()
     loader = firn.start_run(kafka, topic, settings=QUICK | {"input.consumerConf.debug": "fetch"})

@@ -1,6 +1,7 @@
 """What `firn run` tells the outside: health, metrics, alerts and logs."""
 
 import json
+import signal
 import socket
 import time
 from contextlib import closing
@@ -10,7 +11,7 @@ import jsonschema
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from support.events import enriched, self_describing
+from support.events import enriched, self_describing, uri
 from support.monitoring import Probe, Statsd, Webhook
 from support.program import json_lines
 
@@ -63,6 +64,19 @@ def scrape(probe):
 
 def metric(probe, name):
     return sum(sample.value for sample in scrape(probe).get(name, []))
+
+
+def series(probe, name, *labels):
+    """{values of the labels: value}"""
+    samples = scrape(probe)[name]
+    values = {tuple(sample.labels[label] for label in labels): sample.value for sample in samples}
+    assert len(values) == len(samples)
+    return values
+
+
+def warnings(webhook, name):
+    alerts = webhook.payloads("alert")
+    return [alert["message"] for alert in alerts if alert["tags"].get("firn_warning") == name]
 
 
 def test_health_follows_an_outage_of_the_registry(start, firn, kafka, topic, probe, http_registry):
@@ -164,7 +178,9 @@ def test_prometheus_reads_the_metrics(start, kafka, topic, registry, probe):
     loader.wait_until(lambda: metric(probe, "events_good") + metric(probe, "events_bad") == 3)
     loader.wait_until(lambda: [lag.value for lag in scrape(probe)["lag_messages"]] == [0, 0])
 
-    metrics = scrape(probe)
+    metrics = {
+        name: samples for name, samples in scrape(probe).items() if not name.startswith("firn_")
+    }
     assert sorted((lag.labels for lag in metrics.pop("lag_messages")), key=str) == [
         {"my_tag": awkward, "topic": topic, "partition": partition} for partition in "01"
     ]
@@ -185,6 +201,134 @@ def test_prometheus_reads_the_metrics(start, kafka, topic, registry, probe):
         "dropped_keys": 1,
         "healthy": 1,
     }
+
+
+def test_events_are_counted_by_schema_and_cause(start, kafka, topic, probe):
+    key, entity = uri(f"{CLICK}/1-0-0"), self_describing(f"{CLICK}/1-0-0", {"n": 1})
+    events = [
+        click(data={"n": 1, "stray": 2}, contexts=[entity, entity]),
+        enriched(contexts=[entity], tr_total="1.005", txn_id="x"),
+        click(data={"n": "one"}, contexts=[entity]),
+        click(contexts=[self_describing("com.acme/absent/1-0-0", {})]),
+        click(collector_tstamp="never"),
+        "not an event",
+        click(page_url="x" * 10_000),
+    ]
+    settings = {
+        "exitOnMissingIgluSchema": False,
+        "unfitPlainFields": "adjust",
+        "decompression.maxBytesSinglePayload": 5000,
+    }
+    loader = start(settings=settings)
+    for times in 1, 2:
+        kafka.produce(topic, events)
+        loader.wait_until(lambda times=times: metric(probe, "firn_events_failed") == 5 * times)
+        loader.wait_until(lambda times=times: metric(probe, "firn_events_loaded") == 2 * times)
+
+    assert series(probe, "firn_schema_events", "schema") == {(key,): 2, ("none",): 2}
+    assert series(probe, "firn_schema_entities", "schema") == {(key,): 6}
+    assert series(probe, "firn_schema_dropped_keys", "schema") == {(key,): 2}
+    assert series(probe, "firn_schema_failures", "schema", "cause") == {
+        (key, "bad_data"): 2,
+        (uri("com.acme/absent/1-0-0"), "schema_missing"): 2,
+        ("none", "bad_field"): 2,
+        ("none", "unreadable"): 2,
+        ("none", "too_large"): 2,
+    }
+    assert metric(probe, "firn_values_rounded") == metric(probe, "firn_values_nulled") == 2
+
+
+def test_endless_schemas_share_one_label_and_leave_room(start, kafka, topic, probe):
+    loader = start(settings={"exitOnMissingIgluSchema": False})
+    for first in 0, 150:
+        keys = (f"com.acme/e{n}/1-0-0" for n in range(first, first + 150))
+        kafka.produce(topic, [enriched(self_describing(key, {})) for key in keys])
+        loader.wait_until(lambda first=first: metric(probe, "events_bad") == first + 150)
+    kafka.produce(topic, [click(data={"n": "one"})])
+    loader.wait_until(lambda: metric(probe, "events_bad") == 301)
+    failures = series(probe, "firn_schema_failures", "schema")
+    assert (failures.pop(("other",)), failures.pop((uri(f"{CLICK}/1-0-0"),))) == (200, 1)
+    assert list(failures.values()) == [1] * 100
+
+
+def test_a_window_that_is_read_again_counts_once(
+    start, kafka, topic, registry, probe, http_registry
+):
+    late = registry.add("com.acme/late/1-0-0", {"n": "integer"})
+    events = [click(), "not an event", enriched(self_describing(late, {"n": 1}))]
+    kafka.produce(topic, events, partition=0)
+    http_registry.answers["/schemas/" + late.removeprefix("iglu:")] = 401, b""
+    loader = start("--iglu", http_registry.url, "--threads", 1)
+    loader.wait_until(lambda: metric(probe, "firn_events_received") > 3)
+    http_registry.answers.clear()
+    loader.wait_until(lambda: metric(probe, "firn_events_loaded") == 2)
+    assert metric(probe, "firn_schema_events") == 2
+    assert metric(probe, "firn_schema_failures") == 1
+
+
+def test_a_recovery_column_warns_once_and_is_shown_after_a_restart(
+    start, firn, kafka, topic, registry, probe, webhook
+):
+    broken = registry.add(f"{CLICK}/1-0-1", {"n": "string"})
+    own = {"monitoring.webhook": {"heartbeat": "50ms", "tags": {"env": "prod"}}}
+    kafka.produce(topic, [click(), click("1-0-1", {"n": "one"})])
+    loader = start(settings=own | webhook.settings)
+    loader.wait_until(lambda: webhook.payloads("alert") and metric(probe, "events_good") == 2)
+    beats = len(webhook.payloads("heartbeat"))
+    loader.wait_until(lambda: len(webhook.payloads("heartbeat")) > beats + 1)
+    gauges = {name: samples for name, samples in scrape(probe).items() if "_table_" in name}
+    loader.stop()
+
+    loader = start(settings=webhook.settings)
+    loader.wait_until(lambda: probe.metric("firn_table_leaf_columns"))
+    assert scrape(probe).items() >= gauges.items()
+    loader.stop()
+    [column] = [name for name in firn.scan()[0] | firn.scan()[1] if "_recovered_" in name]
+    assert gauges["firn_table_recovery_column_info"][0].labels == {"column": column}
+    assert gauges["firn_table_recovery_columns"][0].value == 1
+    assert gauges["firn_table_leaf_columns_limit"][0].value == 10_000
+    [alert] = webhook.payloads("alert")
+    assert alert["tags"] == {"firn_warning": "FirnNewRecoveryColumn", "env": "prod"}
+    assert alert["message"].startswith(f"warning: {firn.table}: ")
+    assert all(part in alert["message"] for part in (broken, column, "firn repair"))
+
+
+def test_failing_windows_warn_once_and_name_the_schema(start, kafka, topic, probe, webhook):
+    loader = start(settings=webhook.settings)
+    for count in 1, 2, 3:
+        kafka.produce(topic, [click(data={"n": "one"})])
+        loader.wait_until(lambda count=count: metric(probe, "firn_commits") >= count)
+    loader.stop()
+    [message] = warnings(webhook, "FirnMostEventsFail")
+    assert f"1 of them on {uri(f'{CLICK}/1-0-0')}" in message and "firn failed" in message
+
+
+def test_a_wide_table_warns_as_it_grows_and_when_a_loader_starts(
+    start, firn, kafka, topic, registry, probe, webhook
+):
+    wide = registry.add("com.acme/wide/1-0-0", {f"f{n}": "integer" for n in range(8000)})
+    kafka.produce(topic, [enriched(self_describing(wide, {"f1": 1}))])
+    firn.run(kafka, topic, "--start", "earliest", settings=webhook.settings)
+    [message] = warnings(webhook, "FirnNearColumnLimit")
+    assert "'unstruct_event_com_acme_wide_1', with 8000" in message
+
+    kafka.produce(topic, [enriched()])
+    firn.run(kafka, topic, settings=webhook.settings)
+    assert len(webhook.payloads("alert")) == 1
+    loader = start(settings=webhook.settings)
+    loader.wait_until(lambda: warnings(webhook, "FirnNearColumnLimit") == [message] * 2)
+    assert f" {probe.metric('firn_table_leaf_columns')} of 10000 leaf columns" in message
+
+
+def test_sighup_is_logged_and_loading_goes_on(start, kafka, topic, probe):
+    loader = start()
+    loader.wait_until(lambda: probe.get()[0])
+    for count in 1, 2:
+        loader.send_signal(signal.SIGHUP)
+        loader.wait_until(lambda count=count: loader.stderr.count("SIGHUP") == count)
+    kafka.produce(topic, [click()])
+    loader.wait_until(lambda: metric(probe, "events_good") == 1)
+    assert loader.stop().json["loaded"] == 1
 
 
 def test_lag_counts_what_the_table_lacks(start, kafka, topic, probe):
@@ -212,6 +356,7 @@ def test_statsd_gets_a_last_report(firn, kafka, topic, statsd):
     firn.run(kafka, topic, "--start", "earliest", settings=settings)
     assert "acme.events_committed:2|c|#env:prod,team:data" in statsd.lines
     assert len(statsd.values("latency_millis")) == 1
+    assert len(statsd.lines) == 14  # Prometheus alone has the names that begin with firn_.
 
 
 def test_a_trouble_raises_one_alert_and_stops_the_heartbeats(

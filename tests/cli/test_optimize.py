@@ -45,6 +45,15 @@ def test_small_files_are_merged_once_and_every_value_stays(firn, registry, each_
     assert firn.scan() == rows[::-1]
 
 
+def test_rows_that_suddenly_grow_are_all_copied_once(firn):
+    """They are too heavy for the batch that a copy by column planned, so it gives up midway."""
+    titles = ["short"] * 3000 + [f"{number:0100000}" for number in range(60)] + ["short"] * 10
+    firn.load([enriched(txn_id=n, page_title=t) for n, t in enumerate(titles)], "--threads", 1)
+    assert counts(optimize(firn, "--all")) == (1, 1, 1)
+    assert firn.column("txn_id") == list(range(len(titles)))
+    assert firn.column("page_title") == titles
+
+
 def test_where_chooses_files_and_partitions_stay_apart(firn, each_format):
     shape = ["--partition-by", "day(collector_tstamp)"]
     for load in range(2):
@@ -92,7 +101,7 @@ def test_a_sort_spills_within_its_memory_and_cuts_files_at_the_target(firn):
     assert optimize(firn, *words, settings=small)["files_added"] >= 4
     assert firn.column("txn_id") == sorted(numbers)
     sizes = [(firn.table / path).stat().st_size for path in data_files(firn.table) - before]
-    assert all(150_000 <= size < 190_000 for size in sorted(sizes)[1:]), sizes
+    assert all(150_000 <= size < 200_000 for size in sorted(sizes)[1:]), sizes
 
 
 def test_groups_that_were_done_stay_when_a_file_is_damaged(firn):

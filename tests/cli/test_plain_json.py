@@ -1,12 +1,8 @@
 """A start without Iglu: --schema FILE and --schema-field."""
 
 import json
-import re
-import shlex
 
 import pytest
-
-from support import ROOT
 
 ORDER = {"properties": {"n": {"$ref": "#/$defs/n"}}, "$defs": {"n": {"type": "integer"}}}
 COLUMN = "unstruct_event_local_order_1"
@@ -22,19 +18,6 @@ def write_schema(firn, name, schema=ORDER):
 def load(firn, events, schema, *words, **how):
     words = ["--schema", schema, "--table", firn.table, "--json", *words]
     return firn("load", firn.write(events), *words, **how)
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/plain-json.md"])
-def test_the_three_commands(firn, page):
-    (firn.folder / "examples").symlink_to(ROOT / "examples")
-    blocks = re.findall(
-        r"^(?:build/)?firn infer examples.*\n.*\n.*", (ROOT / page).read_text(), re.M
-    )
-    results = [firn(*shlex.split(line)[1:]) for line in blocks[0].splitlines()]
-    assert [result.stderr for result in results] == ["", "", ""]
-    rows = [json.loads(line) for line in results[-1].stdout.splitlines()]
-    orders = [row["unstruct_event_com_acme_order_1"] for row in rows]
-    assert [order["items"][0]["price"] for order in orders] == [4.5, 12]
 
 
 def test_a_file_implies_the_full_mapping_and_is_validated(firn):

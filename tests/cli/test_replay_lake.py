@@ -98,6 +98,20 @@ def test_files_are_ruled_out_and_dropped_without_being_read(firn, archive, each_
     assert effect(archive.replay(*OVERWRITE)) == [1, 0, 2]
 
 
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_batch_lands_although_the_next_cannot_begin(firn, archive, threads):
+    firn.load([event(0, 30)])
+    [file] = firn.table.rglob("*.parquet")
+    whole = file.read_bytes()
+    file.write_bytes(b"unreadable")
+    archive.add("a.tsv", [event(1, 1), event(2, 2, page_urlport="x"), event(0, 30), event(3, 31)])
+    assert file.name in archive.replay("--threads", threads, code=1).stderr
+    assert archive.intervals()["loaded"] == [[day(0), day(1)]]
+    file.write_bytes(whole)
+    assert effect(archive.replay("--threads", threads)) == [1, 1, 0]
+    assert (loaded(firn), len(firn.failed_events())) == ([0, 1, 3], 1)
+
+
 @pytest.mark.parametrize("words", [(), OVERWRITE], ids=str)
 def test_a_backfill_finds_rows_beyond_a_stretch_without_any(firn, archive, each_format, words):
     for hours in [3], [6, 8]:

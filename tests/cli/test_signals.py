@@ -81,14 +81,28 @@ def test_sigterm_ends_a_request_that_gets_no_answer(firn, kafka, topic, cloud):
         released.set()
 
 
-def test_sigterm_ends_the_retries_of_a_vacuum(firn, cloud):
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_ends_the_retries_of_a_vacuum(firn, cloud, number):
     firn.load([tick(0)], "--table", "s3://b/t")
     cloud.on("list-type.*data", always=refuse(503))
     cloud.on(r"GET.*\.avro", always=refuse(503))
+    firn.launcher = ["env", "--default-signal=HUP"]  # The tests may run under nohup.
     vacuum = firn.start("vacuum", "--table", "s3://b/t", settings=FOR_EVER)
     vacuum.wait_for_log("trying again")
-    vacuum.send_signal(signal.SIGTERM)
+    vacuum.send_signal(number)
     vacuum.wait(code=1, timeout=PATIENCE)
+
+
+def test_a_vacuum_under_nohup_ignores_sighup(firn, cloud):
+    firn.load([tick(0)], "--table", "s3://b/t")
+    cloud.on(r"list-type.*data|GET.*\.avro", always=refuse(503))
+    firn.launcher = ["nohup"]
+    settings = FOR_EVER | {"retries.transientErrors.delay": "20ms"}
+    vacuum = firn.start("vacuum", "--table", "s3://b/t", settings=settings)
+    vacuum.wait_for_log("trying again")
+    vacuum.send_signal(signal.SIGHUP)
+    requests = len(cloud.requests)
+    vacuum.wait_until(lambda: len(cloud.requests) > requests + 2)
 
 
 def test_sigterm_ends_a_load_that_is_a_containers_first_process(firn):

@@ -2,9 +2,12 @@
 
 import json
 
+import pytest
+
 from support import ROOT
 from support.bigquery.analyzer import analyze
 from support.bigquery.faults import ApiError, preceded_by, refuse
+from support.bigquery.target import TARGETS
 from support.erasing import ANN, USER, broken, counts, erase, visit, visits, with_user
 from support.healing import LENIENT, ORDER, order, retry, state
 from support.monitoring import Probe
@@ -46,6 +49,26 @@ def test_rows_and_failed_events_go_and_do_not_come_back(firn, fake):
 
     del fake.dataset.tables[list_of(fake)[0]]
     assert "has 0 of its 1 rows" in firn.load(events, code=1).stderr
+
+
+@pytest.mark.parametrize("spelling", [str, str.lower])
+def test_a_column_is_erased_whatever_its_case(firn, fake, spelling):
+    firn.settings |= NO_WAIT
+    fake.target.create([{"name": "User_ID", "type": "STRING"}])
+    firn.load(visits(4))
+    result = erase(firn, "--value", "nobody", column=spelling("User_ID")).json
+    assert (result["without_rows"], numbers(fake)) == (["--value 2"], [1, 3])
+    assert counts(firn.load(visits(4))) == (2, 0, 2)
+
+
+@pytest.mark.parametrize("target", TARGETS[:1], indirect=True)
+def test_a_nested_field_is_found_whatever_its_case(firn, target):
+    firn.registry.add("com.acme/user/1-0-0", {"email": "string"})
+    fields = [{"name": "_schema_version", "type": "STRING"}, {"name": "Email", "type": "STRING"}]
+    target.create([{"name": USER, "type": "RECORD", "mode": "REPEATED", "fields": fields}])
+    firn.load([with_user(0, {"email": ANN})])
+    found = erase(firn, "--dry-run", "--value", "nobody", column=f"{USER}.Email").json
+    assert (found["rows"], found["without_rows"]) == (1, ["--value 2"])
 
 
 def test_an_erasure_that_could_not_set_its_label_is_finished_by_the_next(firn, fake):

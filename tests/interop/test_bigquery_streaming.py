@@ -7,8 +7,10 @@ import threading
 
 import pytest
 
+from support import wait_until
 from support.bigquery.faults import Disconnect, lose_answer
 from support.bigquery.write_paths import BAD, EXACTLY_ONCE
+from support.monitoring import Probe
 from support.ticks import batch, tick, ticks
 
 pytest_plugins = ["support.bigquery.fixtures"]
@@ -159,3 +161,30 @@ def test_several_appends_are_in_flight(firn, fake, broker, topic):
     firn.run(broker, topic, *WORDS, settings=settings | {"batching.maxDelay": "1 minute"})
     assert fake.faults.are_spent() and not together.broken
     assert sorted(fake.column("txn_id")) == list(range(200))
+
+
+def test_a_takeover_finds_rows_that_were_encoded_beside_a_commit(firn, fake, broker, topic):
+    """They are older than the note which that commit leaves in the group."""
+    firn.settings |= EXACTLY_ONCE | STATIC_MEMBER | GROUP | {"input.debounceCommitOffsets": "0s"}
+    fake.target.create(SHORT_APP_ID)
+    probe = Probe()
+
+    def fill_next_window(call):
+        broker.produce(topic, ["bad", *ticks(3, 6)])
+        wait_until(lambda: probe.metric("events_received") == 7, "the next window")
+        return call()
+
+    def die_after_the_note(call):
+        wait_until(lambda: broker.group_offsets("loaders", topic) == {0: 1}, "the note")
+        call()
+        loader.send_signal(signal.SIGKILL)
+        raise Disconnect
+
+    # The first window's refused row makes it send a second request.
+    fake.faults.add("AppendRows", fill_next_window, lambda call: call(), die_after_the_note)
+    broker.produce(topic, [gzip.compress(batch([*ticks(2), tick(2, app_id="too long")]))])
+    loader = firn.start_run(broker, topic, *WORDS, "--start", "earliest", settings=probe.settings)
+    assert "committed 2 rows and 1 failed" in loader.wait(code=-signal.SIGKILL).stderr
+    assert firn.run(broker, topic, *WORDS).json["loaded"] == 0
+    assert fake.column("txn_id") == [0, 1, 3, 4, 5]
+    assert any("runtime_error" in event["schema"] for event in firn.failed_events(BAD))

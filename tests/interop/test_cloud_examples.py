@@ -1,8 +1,11 @@
-"""The files in examples/clouds load events, once their addresses are those of local servers."""
+"""The guides and the files in examples/clouds load events, with the addresses of local servers."""
+
+import shutil
 
 import pytest
 
 from support import ROOT
+from support.manual import Page, served_registry
 from support.pubsub.project import Topic
 from support.readers import bucket_rows
 from support.ticks import loaded, ticks
@@ -17,17 +20,24 @@ pytest_plugins = [
 pytestmark = pytest.mark.usefixtures("tick_schema")
 
 EVENTS = [*ticks(3), "broken"]
+GUIDES = {"aws": "docs/aws.md", "gcp": "docs/google-cloud.md", "azure": "docs/azure.md"}
 
 
 def load(firn, name, addresses):
-    """Leaves out the settings with which fixtures speed a loader up."""
+    """Follows the cloud's guide, without the settings with which fixtures speed a loader up."""
     settings = {key: value for key, value in firn.settings.items() if "endpoint" in key.lower()}
     firn.settings = {}
-    words = ["--config", ROOT / f"examples/clouds/{name}.hocon", "--iglu", firn.registry.path]
-    firn("settings", *words, env={"AZURE_STORAGE_CONNECTION_STRING": ""})
-    firn.settings = settings
-    for command in (["check"], ["run", "--until-caught-up"]):
-        firn(*command, *words, settings=addresses)
+    with Page(firn, GUIDES[name.split("-")[0]]) as guide, served_registry(firn):
+        guide.leave("gcloud ", "firn replay ")
+        guide.run("cp ")
+        if f"examples/clouds/{name}.hocon" not in guide.done[-1]:
+            assert f"Start from `examples/clouds/{name}.hocon`" in guide.text
+            shutil.copy(ROOT / f"examples/clouds/{name}.hocon", firn.folder / "config.hocon")
+        guide.run("firn settings", env={"AZURE_STORAGE_CONNECTION_STRING": ""})
+        firn.settings = settings
+        guide.run("firn check", settings=addresses)
+        guide.run("firn run", settings=addresses)
+        assert "3 rows" in guide.run("firn status", settings=addresses).stdout
 
 
 def numbers(rows):

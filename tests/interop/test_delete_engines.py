@@ -6,7 +6,7 @@ from deltalake import DeltaTable, QueryBuilder
 
 from support import delta
 from support.people import NUMBERS, load_visits, merge_on_read, visit
-from support.readers import duckdb_rows, pyiceberg_rows, pyiceberg_table
+from support.readers import duckdb_rows, polars_rows, pyiceberg_rows, pyiceberg_table
 from support.replays import Archive, event
 from support.ticks import loaded
 from support.upkeep import EVERYTHING, upkeep
@@ -34,6 +34,7 @@ def native_rows(firn):
 def assert_all_read(firn, expected):
     assert loaded(firn) == expected and firn.describe()["rows"] == len(expected)
     assert numbers(native_rows(firn)) == expected
+    assert numbers(polars_rows(firn.table, ["txn_id"])) == expected
     assert numbers(duckdb_rows(firn.table, "SELECT txn_id FROM events")) == expected
     assert duckdb_rows(firn.table, "SELECT count(*) AS n FROM events") == [{"n": len(expected)}]
 
@@ -45,7 +46,7 @@ def restate(firn, number):
 
 
 @pytest.mark.parametrize("masks", [False, True])
-def test_duckdb_pyiceberg_and_delta_rs_read_deletes_and_merges(firn, each_format, masks):
+def test_other_readers_see_deletes_and_merges(firn, each_format, masks):
     if masks:
         merge_on_read(firn)
     load_visits(firn, *BY_DAY)

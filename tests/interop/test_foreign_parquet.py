@@ -8,6 +8,7 @@ import random
 import struct
 import uuid
 from decimal import Decimal
+from pathlib import Path
 
 import duckdb
 import pyarrow as pa
@@ -195,6 +196,8 @@ def check_every_type(firn, **parquet_options):
     small = {"row_group_size": 700, "data_page_size": 2000, "write_batch_size": 300}
     make_table(firn.table, EVERY_TYPE, list(rows), **small, **parquet_options)
     assert firn.scan() == list(printed)
+    rewrite(firn)
+    assert firn.scan() == list(printed)
 
 
 @pytest.mark.parametrize(
@@ -254,6 +257,8 @@ def test_promotions_and_units(firn, stored, value, kind, printed):
     arrow_schema = pa.schema([pa.field("old", stored, metadata={"PARQUET:field_id": "1"})])
     make_table(firn.table, Schema(field(1, "a", kind)), [{"old": value}, {}], arrow_schema)
     assert firn.column("a") == [printed, None]
+    rewrite(firn)
+    assert firn.column("a") == [printed, None]
 
 
 @pytest.mark.parametrize(
@@ -269,6 +274,7 @@ def test_a_value_that_does_not_fit_is_refused(firn, stored, value, kind, says):
     result = firn("scan", "--table", firn.table, code=1)
     assert says in result.stderr and "'rows.parquet': column 'a'" in result.stderr
     assert result.stdout == ""
+    assert says in firn("optimize", "--table", firn.table, "--all", code=1).stderr
 
 
 def test_a_page_is_checked_against_its_checksum(firn):
@@ -331,11 +337,13 @@ def test_the_files_of_other_writers_read_as_pyarrow_reads_them(firn, shared_data
         (firn.table / "rows.parquet").write_bytes(path.read_bytes())
         adopt(firn.table, schema, len(rows))
         assert firn.scan() == as_printed(rows), path.name
+        firn("optimize", "--table", firn.table, "--all")
+        assert firn.scan() == as_printed(rows), path.name
 
 
 def rewrite(firn):
-    """The file that optimize makes of the table."""
-    firn("optimize", "--table", firn.table, "--strategy", "sort", "--by", "long")
+    """The file that optimize makes of the table, by column."""
+    firn("optimize", "--table", firn.table, "--all")
     [path] = firn.table.glob("data/**/*.parquet")
     return path
 
@@ -380,8 +388,25 @@ def test_filters_find_every_row_of_a_rewritten_file(firn):
     assert excluded("long", range(1, 10000, 200)) >= 45
     assert excluded("word", [f"w{n}" for n in range(50)]) == 0
     assert excluded("word", [f"x{n}" for n in range(50)]) >= 45
+    # No reader here shows it yet. In Thrift: null_count (3) is 0, nan_count (9) is 1, and no more.
+    assert b"\x36\x00\x66\x02\x00" in Path(path).read_bytes()[-1000:]
     # DuckDB ranks NaN highest.
     assert db.sql(f"SELECT long FROM '{path}' WHERE real > 9999").fetchall() == [(0,)]
+
+
+def test_a_dictionary_after_the_first_page_is_left_to_the_reader_of_rows(firn, tmp_path):
+    schema, rows = Schema(field(1, "long", t.LongType())), [{"long": n} for n in range(40)]
+    how = {"compression": "none", "write_batch_size": 20, "dictionary_pagesize_limit": 1}
+    make_table(firn.table, schema, rows, **how)
+    make_table(tmp_path / "plain", schema, rows[20:], use_dictionary=False, **how)
+    path = firn.table / "rows.parquet"
+    chunk, last_page = (
+        pq.read_metadata(each).row_group(0).column(0).total_compressed_size
+        for each in (path, tmp_path / "plain/rows.parquet")
+    )
+    data, end = path.read_bytes(), len(b"PAR1") + chunk
+    path.write_bytes(b"PAR1" + data[end - last_page : end] + data[4 : end - last_page] + data[end:])
+    assert pq.read_table(rewrite(firn)).to_pylist() == rows[20:] + rows[:20]
 
 
 def test_deleted_rows_stay_deleted(firn):

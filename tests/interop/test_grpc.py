@@ -99,11 +99,12 @@ class Client:
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
     path = tmp_path_factory.mktemp("grpc") / "grpc_client"
-    base = "alloc base64 buf clock error number stop".split()
+    base = "alloc base64 buf clock error number stop uri".split()
     sources = [ROOT / "tests/interop/grpc_client.c", *(ROOT / f"base/{name}.c" for name in base)]
-    sources += [ROOT / f"net/{name}.c" for name in "grpc grpc_response http2 transport".split()]
+    net = "grpc grpc_response http2 transport trust_store".split()
+    sources += [ROOT / f"net/{name}.c" for name in net]
     flags = "-std=c11 -D_GNU_SOURCE -g -fsanitize=address,undefined -fno-sanitize-recover=all"
-    libraries = "-lcurl -lnghttp2 -lssl -lmodpbase64 -lm".split()
+    libraries = "-lcurl -lnghttp2 -lssl -lcrypto -lmodpbase64 -lm".split()
     subprocess.run(["cc", *flags.split(), "-I", ROOT, "-o", path, *sources, *libraries], check=True)
     return path
 

@@ -186,9 +186,9 @@ def typesafe():
 @pytest.fixture(scope="module")
 def ours(tmp_path_factory):
     program = tmp_path_factory.mktemp("hocon") / "hocon_to_json"
-    base = "alloc arena buf error file json_lexer json_write number text_index utf8".split()
+    base = "alloc arena buf error file json_lexer json_write number text_index text_kernels utf8"
     sources = [HERE / "hocon_to_json.c", *ROOT.glob("formats/hocon/*.c")]
-    sources += [ROOT / f"base/{name}.c" for name in base]
+    sources += [ROOT / f"base/{name}.c" for name in base.split()]
     flags = "-std=c11 -D_GNU_SOURCE -fsanitize=address,undefined -fno-sanitize-recover=all".split()
     subprocess.run(["cc", *flags, "-I", ROOT, "-o", program, *sources, "-lm"], check=True)
     return reader([program])

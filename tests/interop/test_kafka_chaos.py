@@ -91,7 +91,7 @@ class Chaos:
         self.broker.produce(self.topic, flow(), idempotent=True)
 
     def add(self):
-        words = ["--iglu", self.http_registry.url, "--threads", 2]
+        words = ["--iglu", self.http_registry.url, "--threads", 4]
         loader = self.firn.start_run(self.broker, self.topic, *words, settings=SETTINGS)
         self.started.append(loader)
         self.loaders.append(loader)

@@ -210,6 +210,23 @@ def test_the_watermark_follows_a_quiet_stream(firn, pubsub, earlier):
     assert marks == [None, None, None, "2026-01-01T00:00:00Z"]
 
 
+def test_a_backlog_that_is_read_but_dropped_moves_no_watermark(firn, pubsub, http_registry):
+    pubsub.publish([tick(1, collector_tstamp="2026-01-01 05:30:00.000")])
+    loader = firn.start_stream()
+    loader.wait_until(lambda: not pubsub.unacknowledged, "the commit")
+    loader.stop()
+    pubsub.publish([tick(2, "9-0-0", collector_tstamp="2026-01-01 03:30:00.000")])
+    http_registry.gate.clear()
+    words = ["--until-caught-up", "--threads", 2, "--iglu", http_registry.url]
+    loader = firn.start_stream(*words, settings=LONG_WINDOW)
+    loader.wait_until(lambda: http_registry.requests, "a worker to wait for the registry")
+    pulls = pubsub.calls["Pull"]
+    loader.wait_until(lambda: pubsub.calls["Pull"] > pulls + 12, "the quiet period to pass")
+    http_registry.gate.set()
+    loader.wait(code=1)
+    assert (pubsub.unacknowledged, firn.offsets().json["watermark"]) == (1, None)
+
+
 def test_catching_up_sets_the_watermark_that_replays_see(firn, pubsub):
     pubsub.publish([tick(1, collector_tstamp="2026-01-01 05:30:00.000")])
     firn.catch_up()

@@ -8,7 +8,9 @@ import pytest
 from grpc import StatusCode
 
 from support import wait_until
+from support.erasing import erase
 from support.fake_cloud import error
+from support.held_commit import HeldLoader
 from support.monitoring import Probe
 from support.pubsub.fake import BAD_TOPIC, TRANSIENT, Refusal, lose_answer, refuse
 from support.ticks import LONG_WINDOW, await_rows, committed, loaded, tick, ticks
@@ -275,3 +277,20 @@ def test_publishing_is_tried_as_often_as_the_settings_say(firn, pubsub, section)
     attempts = {f"{section}.retries.transientErrors.attempts": 3}
     firn.catch_up(settings=TO_TOPIC | attempts | {"retries.transientErrors.attempts": 1}, code=1)
     assert pubsub.calls["Publish"] == 3
+
+
+@pytest.mark.parametrize("is_refused", [False, True])
+def test_repeats_that_come_while_their_window_is_committed(firn, pubsub, preload, is_refused):
+    loader = HeldLoader(firn, preload, pubsub.publish)
+    pubsub.deliver_again(loader.hold(tick(5)))
+    loader.fill(ticks(6, 10))
+    wait_until(lambda: pubsub.unacknowledged == 5, "only the first window to be acknowledged")
+    pubsub.deliver_again(pubsub.messages[:1])
+    wait_until(lambda: pubsub.leased == 6, "a repeat that only the table can tell")
+    if is_refused:
+        erase(firn)
+    loader.release()
+    wait_until(lambda: not pubsub.unacknowledged, "the acknowledgements")
+    log = loader.stop_at(10).stderr
+    assert ("has erased people" in log, "already has" in log) == (is_refused, False)
+    assert loaded(firn) == list(range(10))

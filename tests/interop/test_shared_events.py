@@ -12,7 +12,7 @@ import pytest
 from support import ROOT, parquet_schema
 from support.events import FIELDS
 from support.program import json_lines
-from support.readers import duckdb_rows, pyiceberg_rows, pyiceberg_table
+from support.readers import duckdb_rows, polars_rows, pyiceberg_rows, pyiceberg_table
 
 # For each file, how many events load and how many fail.
 COUNTS = {
@@ -39,7 +39,7 @@ DUPLICATE = "contexts_com_snowplowanalytics_snowplow_duplicate_1"
 with open(ROOT / "bench/enriched-fields.tsv") as _file:
     TYPES = {row["name"]: row["type"] for row in csv.DictReader(_file, delimiter="\t")}
 
-each_reader = pytest.mark.parametrize("read", [pyiceberg_rows, duckdb_rows])
+each_reader = pytest.mark.parametrize("read", [pyiceberg_rows, duckdb_rows, polars_rows])
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from support.events import FIELD_DEFINITIONS, event_id
+from support.status import said, status
 from support.ticks import COLUMN, QUICK, TICK, loaded, tick, ticks
 
 TIMES = ["load_tstamp", "collector_tstamp", "derived_tstamp", "dvce_created_tstamp"]
@@ -159,6 +160,8 @@ def test_a_stream_outlives_a_compaction_and_stops_at_a_rollback(request, firn, b
     before = firn.history()["commits"][-1]["id"]
     stream(6, 8)
     assert loaded(firn) == [*range(8)]
+    report = status(firn)
+    assert (said(report["rows"]), said(report["schemas"][0]["rows"])) == (8, "at least 4")
 
     table.go_back_to(before)
     assert loaded(firn) == [*range(6)]

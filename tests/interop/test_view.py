@@ -14,10 +14,18 @@ import sqlglot
 
 from support import ROOT
 from support.events import enriched, self_describing
-from support.families import CLICK, TAG, assert_consolidated, load_families, struct
+from support.families import (
+    CLICK,
+    CLICK_10,
+    DIALECTS,
+    TAG,
+    assert_consolidated,
+    load_families,
+    struct,
+)
 from support.readers import duckdb_connection
 
-pytest_plugins = ["support.bigquery.fixtures"]
+pytest_plugins = ["support.bigquery.fixtures", "support.trino"]
 
 
 def view(firn, dialect, *words):
@@ -50,6 +58,24 @@ def test_spark(firn, registry, spark):
     sql = view(firn, "spark", "--name", name, "--source", spark.iceberg(firn.table)).stdout
     spark.sql(sql.replace("VIEW", "TEMPORARY VIEW", 1))
     assert_consolidated(spark.sql(f"SELECT * FROM {name}"))
+
+
+def test_trino(firn, registry, trino, each_format):
+    load_families(firn, registry)
+    table = trino.register(firn.table)
+    trino.sql(view(firn, "trino", "--name", f"{table}_view", "--source", table).stdout)
+    assert_consolidated(trino.rows(f"{table}_view"))
+
+
+def test_snowflake_s_view_parses_and_reads_every_column(firn, registry):
+    load_families(firn, registry)
+    statement = sqlglot.parse_one(view(firn, "snowflake").stdout, "snowflake")
+    assert statement.expression.named_selects[-3:] == [CLICK, TAG, CLICK_10]
+    read = {column.name for column in statement.find_all(sqlglot.exp.Column)}
+    assert read == {column["name"] for column in firn.describe()["columns"]}
+    joins = list(statement.find_all(sqlglot.exp.ArrayConcat))
+    assert joins and all(len(join.expressions) == 1 for join in joins)  # Two lists at a time.
+    assert not list(statement.find_all(sqlglot.exp.Anonymous))  # Every function is Snowflake's.
 
 
 def test_a_table_in_a_catalog_goes_by_its_name(firn, catalog):
@@ -119,7 +145,7 @@ def test_snowplows_recovery_columns_and_names_that_need_quotes(firn, fake):
     )
     odd = 'a "b" `c` {{d}}'
     fake.table.fields.append(column(odd))  # The fake takes no such name, but lakes do.
-    for dialect in ("bigquery", "duckdb", "spark"):
+    for dialect in DIALECTS:
         select = sqlglot.parse_one(view(firn, dialect).stdout, dialect).expression
         assert select.named_selects == [CLICK, numbered, "contexts_note", odd]
     assert view(firn, "bigquery", "--json").json["kept_apart"] == [f"{CLICK}.n__string"]

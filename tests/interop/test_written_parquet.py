@@ -6,14 +6,18 @@ import random
 from decimal import Decimal
 
 import duckdb
+import polars
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
 from support.events import enriched, event_id, self_describing
+from support.families import filled
 
 UTC = datetime.UTC
 EPOCH = datetime.datetime(1970, 1, 1, tzinfo=UTC)
+
+pytest_plugins = ["support.trino"]
 
 
 def decimals(digits):
@@ -121,7 +125,11 @@ def test_random_nested_values_come_back(firn, registry, seed):
             entities.append(self_describing(f"com.acme/t/{version}", data))
             stored.append({"_schema_version": version, "e": None} | data)
         events.append(
-            to_json(self_describing("com.example/placeholder/1-0-0", {}, contexts=entities))
+            to_json(
+                self_describing(
+                    "com.example/placeholder/1-0-0", {}, contexts=entities, txn_id=i % 100
+                )
+            )
         )
         expected.append(stored or None)
     firn.load(events, "--threads", 1, settings={"respectIgluNullability": seed % 2 == 0})
@@ -130,6 +138,13 @@ def test_random_nested_values_come_back(firn, registry, seed):
     assert pq.read_table(path)[column].to_pylist() == expected
     assert [row[0] for row in duckdb.sql(f"SELECT {column} FROM '{path}'").fetchall()] == expected
     check_statistics(path)
+
+    # A delete copies the other rows by column.
+    firn("delete", "--table", firn.table, "--where", "txn_id < 3 OR txn_id = 50")
+    [copy] = set(firn.table.glob("data/*.parquet")) - {path}
+    kept = [row for i, row in enumerate(expected) if i % 100 not in (0, 1, 2, 50)]
+    assert pq.read_table(copy)[column].to_pylist() == kept
+    check_statistics(copy)
 
 
 def test_siblings_whose_pages_end_at_different_rows_keep_their_levels(firn, registry):
@@ -156,6 +171,61 @@ def test_siblings_whose_pages_end_at_different_rows_keep_their_levels(firn, regi
     assert pq.read_table(path)[column].to_pylist() == expected
     assert [row[0] for row in duckdb.sql(f"SELECT {column} FROM '{path}'").fetchall()] == expected
     check_statistics(path)
+
+
+def load_rare_entities(firn, registry):
+    """Their pages are mostly levels, which the leaves share. Returns each column's rows."""
+    rng = random.Random(3)
+    makers = {
+        "flag": lambda: rng.choice(["on", "off"]),
+        "id": lambda: rng.randbytes(60).hex(),
+        "never": lambda: None,
+        "sometimes": lambda: rng.choice([None, "x"]),
+        "url": lambda: "https://example.com/" * 9 + rng.choice("abc"),
+    }
+    shares = {"a": 0.003, "b": 0.03, "c": 0.1}
+    expected = {name: [] for name in shares}
+    events = [[] for _ in range(8000)]
+    for name, share in shares.items():
+        registry.add(f"com.acme/{name}/1-0-0", dict.fromkeys(makers, "string"))
+        for entities in events:
+            data = {key: make() for key, make in makers.items()} if rng.random() < share else None
+            expected[name].append(data and [{"_schema_version": "1-0-0"} | data])
+            if data:
+                entities.append(self_describing(f"com.acme/{name}/1-0-0", data))
+    lines = [enriched(contexts=entities, txn_id=i) for i, entities in enumerate(events)]
+    firn.load(lines, "--threads", 1)
+    return {f"contexts_com_acme_{name}_1": rows for name, rows in expected.items()}
+
+
+def test_rare_entities_whose_leaves_share_their_levels_come_back(firn, registry):
+    expected = load_rare_entities(firn, registry)
+    path = only_file(firn)
+    check_statistics(path)
+    firn("delete", "--table", firn.table, "--where", "txn_id = 0")  # Firn reads them too.
+    [copy] = set(firn.table.glob("data/*.parquet")) - {path}
+    for column, rows in expected.items():
+        assert pq.read_table(path)[column].to_pylist() == rows
+        assert polars.read_parquet(path)[column].to_list() == rows
+        assert [row[0] for row in duckdb.sql(f"SELECT {column} FROM '{path}'").fetchall()] == rows
+        assert pq.read_table(copy)[column].to_pylist() == rows[1:]
+
+
+def assert_rare_entities(rows, expected):
+    rows = sorted(rows, key=lambda row: row["txn_id"])
+    for column, entities in expected.items():
+        assert filled([row.get(column) for row in rows]) == filled(entities)
+
+
+def test_spark_reads_rare_entities(firn, registry, spark):
+    expected = load_rare_entities(firn, registry)
+    assert_rare_entities(spark.rows(firn.table, ", ".join(["txn_id", *expected])), expected)
+
+
+def test_trino_reads_rare_entities(firn, registry, trino):
+    """Its zstd is not the reference library."""
+    expected = load_rare_entities(firn, registry)
+    assert_rare_entities(trino.rows(trino.register(firn.table)), expected)
 
 
 def test_many_pages_dictionaries_that_give_out_and_several_row_groups(firn, registry):

@@ -4,6 +4,7 @@ from support.events import enriched, self_describing
 
 CLICK, CLICK_10 = "unstruct_event_com_acme_click_1", "unstruct_event_com_acme_click_10"
 TAG = "contexts_com_acme_tag_1"
+DIALECTS = ["bigquery", "duckdb", "snowflake", "spark", "trino"]
 
 
 def struct(**properties):

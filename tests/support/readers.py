@@ -4,6 +4,7 @@ import re
 from importlib.resources import files
 
 import duckdb
+import polars
 from deltalake import DeltaTable
 from pyiceberg.table import StaticTable
 
@@ -22,6 +23,17 @@ def pyiceberg_rows(table, columns=("*",)):
 def deltalake_rows(table, columns=None, filters=None):
     """Through PyArrow, which is how delta-rs is least forgiving of statistics."""
     return DeltaTable(table).to_pyarrow_table(columns=columns, filters=filters).to_pylist()
+
+
+def polars_scan(table):
+    """Polars takes the list of files from delta-rs or PyIceberg, and decodes them itself."""
+    if is_delta(table):
+        return polars.scan_delta(str(table))
+    return polars.scan_iceberg(pyiceberg_table(table), reader_override="native")
+
+
+def polars_rows(table, columns=("*",)):
+    return polars_scan(table).select(columns).collect().to_dicts()
 
 
 def bucket_rows(folder, table, columns):

@@ -11,8 +11,10 @@ class Relay(socketserver.ThreadingTCPServer):
 
     daemon_threads = True
 
-    def __init__(self, port, is_proxy=False):
+    def __init__(self, port, is_proxy=False, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.port, self.is_proxy = port, is_proxy
         self.address = f"127.0.0.1:{self.server_address[1]}"
         self.tunnels = []

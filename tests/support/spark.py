@@ -81,6 +81,10 @@ class Spark:
         """{column: the number of distinct values that the planner expects}."""
         return self._post("/distinct-counts", query)
 
+    def page_index(self, path):
+        """{leaf: the order of its pages' bounds} of a Parquet file. A wrong index is an error."""
+        return self._post("/page-index", str(path))
+
     def _post(self, path, body):
         with closing(http.client.HTTPConnection(self._address, timeout=900)) as connection:
             connection.request("POST", path, body.encode())

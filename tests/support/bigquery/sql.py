@@ -77,6 +77,10 @@ def _copy_tables(dataset, statement, engine):
         if not source.db:
             continue
         dataset.check(source.catalog, source.db)
+        if source.name == "INFORMATION_SCHEMA.PARTITIONS":
+            engine.register("partitions", _partitions(dataset))
+            source.replace(exp.table_("partitions"))
+            continue
         table = tables[source.name] = dataset.table(source.name)
         if table.resource.get("requirePartitionFilter") and not isinstance(statement, exp.Insert):
             bounded = [bound.this.name for bound in statement.find_all(exp.GTE)]
@@ -89,6 +93,20 @@ def _copy_tables(dataset, statement, engine):
         engine.register("given", pa.table(columns))
         engine.execute(f'CREATE TEMPORARY TABLE "{name}" AS FROM given')
     return tables
+
+
+def _partitions(dataset):
+    """Only of tables that are partitioned by day, or not at all."""
+    rows = []
+    for name, table in dataset.tables.items():
+        field = (table.partitioning or {}).get("field")
+        written = int(table.resource["lastModifiedTime"]) * 1000
+        ids = Counter(field and f"{row[field]:%Y%m%d}" for row in table.rows)
+        rows += [(name, id, count, written) for id, count in ids.items()]
+    kinds = {"table_name": "STRING", "partition_id": "STRING", "total_rows": "INTEGER"}
+    kinds["last_modified_time"] = "TIMESTAMP"
+    columns = enumerate(kinds.items())
+    return pa.table({n: pa.array([r[i] for r in rows], ARROW_TYPES[k]) for i, (n, k) in columns})
 
 
 def _column(field, rows):

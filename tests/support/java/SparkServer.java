@@ -4,6 +4,7 @@ import com.sun.net.httpserver.HttpServer;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
 import java.time.temporal.Temporal;
 import java.util.Arrays;
 import java.util.Collection;
@@ -16,6 +17,9 @@ import org.apache.iceberg.data.GenericAppenderFactory;
 import org.apache.iceberg.data.GenericRecord;
 import org.apache.iceberg.io.OutputFileFactory;
 import org.apache.iceberg.spark.Spark3Util;
+import org.apache.parquet.hadoop.ColumnIndexValidator;
+import org.apache.parquet.hadoop.ParquetFileReader;
+import org.apache.parquet.io.LocalInputFile;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -35,6 +39,7 @@ public class SparkServer {
         server.createContext("/", exchange -> serve(exchange, body -> query(spark, body)));
         server.createContext("/equality-delete", exchange -> serve(exchange, body -> deleteEqual(spark, body)));
         server.createContext("/distinct-counts", exchange -> serve(exchange, body -> distinctCounts(spark, body)));
+        server.createContext("/page-index", exchange -> serve(exchange, SparkServer::pageIndex));
         server.start();
     }
 
@@ -58,6 +63,22 @@ public class SparkServer {
         for (var column : CollectionConverters.asJavaCollection(columns))
             counts.put(column._1().name(), column._2().distinctCount().get().longValue());
         return JSON.writeValueAsString(counts);
+    }
+
+    /** The order of each ColumnIndex of a file, once Parquet's validator has compared them with the pages. */
+    static String pageIndex(String path) throws IOException {
+        var file = new LocalInputFile(Path.of(path));
+        var violations = ColumnIndexValidator.checkContractViolations(file);
+        if (!violations.isEmpty())
+            throw new IOException(violations.toString());
+        var orders = JSON.createObjectNode();
+        try (var reader = ParquetFileReader.open(file)) {
+            for (var group : reader.getRowGroups())
+                for (var chunk : group.getColumns())
+                    if (chunk.getColumnIndexReference() != null)
+                        orders.put(chunk.getPath().toDotString(), reader.readColumnIndex(chunk).getBoundaryOrder().name());
+        }
+        return JSON.writeValueAsString(orders);
     }
 
     /** Deletes as Flink does, and Spark's SQL cannot. Takes [table, column, value]; no partitions. */
