@@ -1,6 +1,7 @@
 #include "formats/parquet/bounds.h"
 
 #include "base/utf8.h"
+#include "base/words.h"
 #include "formats/parquet/plain.h"
 
 #include <math.h>
@@ -87,6 +88,25 @@ static ALWAYS_INLINE void add_plain(struct bounds *bounds, struct stored_type ty
     widen(bounds, type, least, greatest);
 }
 
+/* Times mostly rise, but not always, so a branch on each would often be mispredicted. */
+static void add_int64s(struct bounds *bounds, struct stored_type type, struct view plain)
+{
+    int64_t least = INT64_MAX, greatest = INT64_MIN;
+    for (size_t at = 0; at < plain.len; at += sizeof least) {
+        int64_t value = (int64_t)word_at(plain.data + at);
+        least = MIN(least, value);
+        greatest = MAX(greatest, value);
+    }
+    widen(bounds, type, VIEW_OF_OBJECT(least), VIEW_OF_OBJECT(greatest));
+}
+
+static void add_booleans(struct bounds *bounds, struct stored_type type, struct view plain)
+{
+    bool least = !memchr(plain.data, false, plain.len);
+    bool greatest = memchr(plain.data, true, plain.len);
+    widen(bounds, type, VIEW_OF_OBJECT(least), VIEW_OF_OBJECT(greatest));
+}
+
 void bounds_add_plain(struct bounds *bounds, struct stored_type type, struct view plain)
 {
     /* Once there is a number to compare it with, a NaN is neither less nor greater. */
@@ -94,9 +114,13 @@ void bounds_add_plain(struct bounds *bounds, struct stored_type type, struct vie
         plain = view_after(plain, type.width);
     if (!plain.len)
         return;
-    /* The commonest types are constants here, so that each has its own code. */
+    /* The commonest types have code of their own. */
     if (type.physical == PHYSICAL_INT64)
-        add_plain(bounds, (struct stored_type){PHYSICAL_INT64, 8, ORDER_INTEGER}, plain);
+        add_int64s(bounds, type, plain);
+    else if (type.physical == PHYSICAL_BOOLEAN)
+        add_booleans(bounds, type, plain);
+    else if (type.physical == PHYSICAL_INT32)
+        add_plain(bounds, (struct stored_type){PHYSICAL_INT32, 4, ORDER_INTEGER}, plain);
     else if (type.order == ORDER_TEXT)
         add_plain(bounds, (struct stored_type){type.physical, 0, ORDER_TEXT}, plain);
     else

@@ -12,7 +12,7 @@ struct indexes {
 
 /* All zeros is empty. */
 struct dictionary {
-    struct dictionary_slot *slots;
+    struct dictionary_bucket *buckets;
     uint32_t mask;
     uint32_t count, max_entries;
     struct buf plain;

@@ -4,14 +4,14 @@
 #define FORMATS_PARQUET_PLAIN_H
 #include "base/buf.h"
 
-/* The plain_add functions leave PLAIN_BLOCK_BYTES of room after the values, so that these can be
- * read in whole blocks. A short string is copied as PLAIN_COPY_BYTES bytes, whatever its length. */
-enum { PLAIN_BLOCK_BYTES = 16, PLAIN_COPY_BYTES = 48 };
+/* The plain_add functions leave PLAIN_ROOM_BYTES of room after the values. So these can be read in
+ * whole blocks, and a short string is copied as that many bytes, whatever its length. */
+enum { PLAIN_BLOCK_BYTES = 16, PLAIN_ROOM_BYTES = 3 * PLAIN_BLOCK_BYTES };
 
 static ALWAYS_INLINE char *plain_reserve(struct buf *plain, size_t size)
 {
-    if (unlikely(plain->len + size + PLAIN_BLOCK_BYTES > plain->capacity))
-        buf_grow(plain, MAX(size, plain->len) + PLAIN_BLOCK_BYTES);
+    if (unlikely(plain->len + size + PLAIN_ROOM_BYTES > plain->capacity))
+        buf_grow(plain, MAX(size, plain->len) + PLAIN_ROOM_BYTES);
     return plain->data + plain->len;
 }
 
@@ -30,15 +30,15 @@ static ALWAYS_INLINE void plain_add_bits(struct buf *plain, int64_t bits, uint32
     memcpy(at, &bits, sizeof bits);
 }
 
-/* `may_overread`: PLAIN_COPY_BYTES can be read at the start of `text`. */
+/* `may_overread`: PLAIN_ROOM_BYTES can be read at the start of `text`. */
 static ALWAYS_INLINE void plain_add_string(struct buf *plain, struct view text, bool may_overread)
 {
     uint32_t len = (uint32_t)text.len;
-    char *at = plain_reserve(plain, sizeof len + text.len + PLAIN_COPY_BYTES);
+    char *at = plain_reserve(plain, sizeof len + text.len);
     plain->len += sizeof len + text.len;
     memcpy(at, &len, sizeof len);
-    if (likely(may_overread && len <= PLAIN_COPY_BYTES))
-        memcpy(at + sizeof len, text.data, PLAIN_COPY_BYTES);
+    if (likely(may_overread && len <= PLAIN_ROOM_BYTES))
+        memcpy(at + sizeof len, text.data, PLAIN_ROOM_BYTES);
     else if (len)
         memcpy(at + sizeof len, text.data, len);
 }
