@@ -51,7 +51,7 @@ void column_release(struct column_writer *column)
 size_t column_memory(const struct column_writer *column)
 {
     return dictionary_memory(&column->dictionary) + column->indexes.capacity * sizeof(uint16_t) +
-           column->plain.capacity + column->pages.capacity +
+           column->plain.capacity + column->dictionary_page.capacity + column->pages.capacity +
            column->page_index.capacity * sizeof(struct page_entry) +
            column->bloom.hashes.capacity * sizeof(uint64_t);
 }
@@ -61,7 +61,7 @@ size_t column_size(const struct column_writer *column, const struct page_writer 
     size_t index_bits = column->indexes.count * (size_t)bits_for(column->dictionary.count / 2);
     size_t plain = column->plain.len / (column->type.physical == PHYSICAL_BOOLEAN ? 8 : 1);
     size_t waiting = column->dictionary.plain.len + plain + index_bits / 8;
-    return column->pages.len + page_guess_size(writer, waiting);
+    return column->dictionary_page.len + column->pages.len + page_guess_size(writer, waiting);
 }
 
 /* Whether nearly every value so far was new. */
@@ -251,17 +251,19 @@ static void put_indexes(struct column_writer *column, struct buf *body)
     column->entry_bytes_used = column->dictionary.plain.len;
 }
 
-/* Moves the waiting values into a page's body. */
-static void put_values(struct column_writer *column, struct buf *body)
+/* Takes the waiting values, as a page has them. They last until the column gets more. */
+static struct view take_values(struct column_writer *column, struct buf *scratch)
 {
-    if (column->type.physical == PHYSICAL_BOOLEAN)
-        put_booleans(body, buf_view(&column->plain));
+    struct view plain = buf_view(&column->plain);
+    bool is_boolean = column->type.physical == PHYSICAL_BOOLEAN;
+    scratch->len = 0;
+    if (is_boolean)
+        put_booleans(scratch, plain);
     else if (column->uses_dictionary)
-        put_indexes(column, body);
-    else
-        buf_add_view(body, buf_view(&column->plain));
-    bloom_add_plain(&column->bloom, buf_view(&column->plain), column->type.width);
+        put_indexes(column, scratch);
+    bloom_add_plain(&column->bloom, plain, column->type.width);
     column->indexes.count = column->indexed_bytes = column->plain.len = 0;
+    return is_boolean || column->uses_dictionary ? buf_view(scratch) : plain;
 }
 
 static struct bounds find_page_bounds(const struct column_writer *column, struct buf *scratch)
@@ -294,27 +296,22 @@ static void cut_page(struct column_writer *column, struct levels *levels, struct
     look_up_buffered(column);
     if (column->uses_dictionary && is_mostly_distinct(column))
         give_up_dictionary(column, VIEW_NONE);
-    const struct page_levels *page = page_levels_take(&tools->levels, levels);
+    struct page_levels *page = page_levels_take(&tools->levels, levels);
     if (!page->value_count)
         return;
-    struct buf *body = &tools->writer->body;
-    struct bounds bounds = find_page_bounds(column, body);
+    struct bounds bounds = find_page_bounds(column, &tools->writer->scratch);
     bounds_merge(&column->bounds, column->type, &bounds);
     column->value_count += (int64_t)page->value_count;
     column->null_count += (int64_t)page->null_count;
 
     struct page_content content = {PAGE_DATA, ENCODING_RLE_DICTIONARY, page->value_count,
-                                   .values = HOLDS_SHORT_VARIED_VALUES,
-                                   .level_bytes = page->encoded.len};
+                                   &page->encoded, .kind = HOLDS_SHORT_VARIED_VALUES};
     if (!column->uses_dictionary) {
         content.encoding = ENCODING_PLAIN;
-        content.values = describe_plain(column, buf_view(&column->plain),
-                                        page->value_count - page->null_count, column->is_distinct);
+        content.kind = describe_plain(column, buf_view(&column->plain),
+                                      page->value_count - page->null_count, column->is_distinct);
     }
-    body->len = 0;
-    buf_add_view(body, buf_view(&page->encoded));
-    put_values(column, body);
-    content.body = buf_view(body);
+    content.values = take_values(column, &tools->writer->scratch);
     size_t start = column->pages.len;
     column->uncompressed_bytes += (int64_t)page_write(tools->writer, &column->pages, content);
     vec_push(&column->page_index,
@@ -344,9 +341,12 @@ void column_finish(struct column_writer *column, struct levels *levels, struct p
     struct view entries = buf_view(&column->dictionary.plain);
     if (column->entries_used) {
         bloom_add_plain(&column->bloom, entries, column->type.width);
-        struct page_content content = {PAGE_DICTIONARY, ENCODING_PLAIN, column->entries_used,
-                                       describe_plain(column, entries, column->entries_used, true),
-                                       .body = entries};
+        struct page_content content = {PAGE_DICTIONARY,
+                                       ENCODING_PLAIN,
+                                       column->entries_used,
+                                       NULL,
+                                       entries,
+                                       describe_plain(column, entries, column->entries_used, true)};
         column->uncompressed_bytes +=
             (int64_t)page_write(tools->writer, &column->dictionary_page, content);
     }

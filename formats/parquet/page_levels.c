@@ -28,13 +28,13 @@ static void encode(struct page_levels *page, struct levels *leaf)
         page->value_count += run->count;
         page->null_count += run->definition < leaf->definition ? run->count : 0;
     }
-    page->encoded.len = 0;
-    put_levels(&page->encoded, leaf, true);
-    put_levels(&page->encoded, leaf, false);
+    page->encoded.bytes.len = page->encoded.zstd_block.len = 0;
+    put_levels(&page->encoded.bytes, leaf, true);
+    put_levels(&page->encoded.bytes, leaf, false);
     vec_release(&leaf->runs);
 }
 
-const struct page_levels *page_levels_take(struct level_cache *cache, struct levels *leaf)
+struct page_levels *page_levels_take(struct level_cache *cache, struct levels *leaf)
 {
     struct levels *parent = leaf->parent;
     levels_catch_up(parent);
@@ -51,6 +51,8 @@ const struct page_levels *page_levels_take(struct level_cache *cache, struct lev
 void level_cache_release(struct level_cache *cache)
 {
     for (size_t presence = 0; presence < PRESENCE_COUNT; presence++)
-        for (size_t i = 0; i < ARRAY_LEN(cache->latest[presence]); i++)
-            buf_release(&cache->latest[presence][i].encoded);
+        for (size_t i = 0; i < ARRAY_LEN(cache->latest[presence]); i++) {
+            buf_release(&cache->latest[presence][i].encoded.bytes);
+            buf_release(&cache->latest[presence][i].encoded.zstd_block);
+        }
 }

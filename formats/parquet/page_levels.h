@@ -3,11 +3,11 @@
  * siblings. */
 #ifndef FORMATS_PARQUET_PAGE_LEVELS_H
 #define FORMATS_PARQUET_PAGE_LEVELS_H
-#include "base/buf.h"
 #include "formats/parquet/levels.h"
+#include "formats/parquet/page_content.h"
 
 struct page_levels {
-    struct buf encoded;
+    struct encoded_levels encoded;
     size_t value_count; /* Nulls included. */
     size_t null_count;
 
@@ -21,6 +21,6 @@ struct level_cache {
 };
 
 /* Takes the leaf's levels since its last page. They are valid until the next call. */
-const struct page_levels *page_levels_take(struct level_cache *cache, struct levels *leaf);
+struct page_levels *page_levels_take(struct level_cache *cache, struct levels *leaf);
 void level_cache_release(struct level_cache *cache);
 #endif

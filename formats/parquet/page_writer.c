@@ -1,133 +1,10 @@
 #include "formats/parquet/page_writer.h"
 
 #include "base/alloc.h"
-#include "base/words.h"
 #include "formats/parquet/thrift_writer.h"
 
 #include <snappy-c.h>
 #include <zlib.h>
-#define ZSTD_STATIC_LINKING_ONLY /* For ZSTD_c_literalCompressionMode, which is only a number. */
-#include <zstd.h>
-
-/* By default, zstd's fastest level misses matches as short as the high bytes that neighbouring
- * numbers share. That can double the size of a column of timestamps. */
-enum { USUAL_LEVEL = 1, NUMBERS_SHORTEST_MATCH = 5 };
-enum { TINY_PAGE_BYTES = 128 }; /* A smaller page gains nothing by compression. */
-enum { SMALL_PAGE_BITS = 12, SMALL_PAGE_BYTES = 1 << SMALL_PAGE_BITS };
-
-/* Ends the zstd frame in `out` with a block that is not compressed (RFC 8878, 3.1.1.2). */
-static struct view end_frame(struct buf *out, struct view raw)
-{
-    enum { LAST_BLOCK = 1, BLOCK_SIZE_SHIFT = 3, BLOCK_HEADER_BYTES = 3 };
-    buf_add(out, &(size_t){raw.len << BLOCK_SIZE_SHIFT | LAST_BLOCK}, BLOCK_HEADER_BYTES);
-    buf_add_view(out, raw);
-    struct view frame = buf_view(out);
-    out->len = 0;
-    return frame;
-}
-
-/* A zstd frame of one raw block, for fewer than 256 bytes. */
-static struct view frame_raw(struct buf *out, struct view body)
-{
-    enum { SINGLE_SEGMENT = 0x20 };
-    buf_add(out, &(uint32_t){ZSTD_MAGICNUMBER}, sizeof(uint32_t));
-    buf_add_char(out, SINGLE_SEGMENT);
-    buf_add_char(out, (char)body.len);
-    return end_frame(out, body);
-}
-
-/* Whether sequences of six bytes recur in a few stretches from all over the page. */
-static bool seems_repetitive(struct view body)
-{
-    enum { STRETCHES = 4, STRETCH_BYTES = 256, SAMPLES = STRETCHES * STRETCH_BYTES };
-    enum { SEQUENCE_BYTES = 6, SLOT_BITS = 10, LEAST_REPEATS = SAMPLES / 16 };
-    if (body.len < SAMPLES + WORD_BYTES)
-        return true;
-    uint16_t seen[1 << SLOT_BITS] = {0};
-    size_t repeats = 0, step = (body.len - WORD_BYTES - STRETCH_BYTES) / (STRETCHES - 1);
-    for (size_t start = 0; start < STRETCHES * step; start += step)
-        for (size_t at = start; at < start + STRETCH_BYTES; at++) {
-            uint64_t sequence = word_at(body.data + at) & word_mask(0, SEQUENCE_BYTES);
-            uint64_t hash = sequence * UINT64_C(0x9E3779B97F4A7C15);
-            uint16_t *slot = &seen[hash >> (64 - SLOT_BITS)], tag = (uint16_t)(hash >> 32);
-            repeats += *slot == tag;
-            *slot = tag;
-        }
-    return repeats >= LEAST_REPEATS;
-}
-
-/* A wide table has thousands of small pages of indexes and levels. Searching those for matches
- * doubles their time, and saves about a tenth of their size. */
-static bool is_worth_a_search(const struct page_content *page)
-{
-    bool is_small = page->encoding == ENCODING_RLE_DICTIONARY && page->body.len < SMALL_PAGE_BYTES;
-    return !is_small && seems_repetitive(page->body);
-}
-
-/* Leaves only Huffman coding. For ids in hexadecimal that takes less than half the time, and gives
- * pages that are about a tenth larger. */
-static void skip_match_search(ZSTD_CCtx *zstd)
-{
-    if (ZSTD_isError(ZSTD_CCtx_setParameter(zstd, ZSTD_c_literalCompressionMode, ZSTD_ps_enable)))
-        return;
-    ZSTD_CCtx_setParameter(zstd, ZSTD_c_targetLength, ZSTD_TARGETLENGTH_MAX); /* The step. */
-    ZSTD_CCtx_setParameter(zstd, ZSTD_c_hashLog, ZSTD_HASHLOG_MIN);
-}
-
-static void tune_zstd(ZSTD_CCtx *zstd, int stated_level, const struct page_content *page)
-{
-    int level = stated_level ? stated_level : USUAL_LEVEL;
-    ZSTD_CCtx_reset(zstd, ZSTD_reset_session_and_parameters);
-    ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, level);
-    if (level == USUAL_LEVEL && page->values == HOLDS_NUMBERS)
-        ZSTD_CCtx_setParameter(zstd, ZSTD_c_minMatch, NUMBERS_SHORTEST_MATCH);
-    if (!stated_level && page->values == HOLDS_SHORT_VARIED_VALUES && !is_worth_a_search(page))
-        skip_match_search(zstd);
-}
-
-static bool is_small_and_mostly_levels(const struct page_content *page)
-{
-    return page->body.len < SMALL_PAGE_BYTES && page->level_bytes >= page->body.len / 4 * 3;
-}
-
-/* The pages of a rare struct's leaves are mostly levels, and those are the same from leaf to leaf.
- * So the levels are compressed once, and each leaf's few values follow them as they are. */
-static struct view compress_levels_apart(struct page_writer *writer,
-                                         const struct page_content *page)
-{
-    struct view levels = view_head(page->body, page->level_bytes);
-    if (!view_equal(levels, buf_view(&writer->levels))) {
-        writer->levels.len = writer->levels_frame.len = 0;
-        buf_add_view(&writer->levels, levels);
-        tune_zstd(writer->zstd, 0, page);
-        ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_windowLog, SMALL_PAGE_BITS);
-        size_t room = ZSTD_compressBound(levels.len);
-        ZSTD_outBuffer out = {buf_reserve(&writer->levels_frame, room), room, 0};
-        size_t left = ZSTD_compressStream2(
-            writer->zstd, &out, &(ZSTD_inBuffer){levels.data, levels.len, 0}, ZSTD_e_flush);
-        xcheck(left ? NULL : out.dst); /* With this much room, only an allocation can fail. */
-        writer->levels_frame.len = out.pos;
-    }
-    buf_add_view(&writer->compressed, buf_view(&writer->levels_frame));
-    return end_frame(&writer->compressed, view_after(page->body, levels.len));
-}
-
-static struct view compress_zstd(struct page_writer *writer, const struct page_content *page)
-{
-    if (page->body.len < TINY_PAGE_BYTES)
-        return frame_raw(&writer->compressed, page->body);
-    if (!writer->zstd)
-        writer->zstd = xcheck(ZSTD_createCCtx());
-    if (!writer->options.level && is_small_and_mostly_levels(page))
-        return compress_levels_apart(writer, page);
-    tune_zstd(writer->zstd, writer->options.level, page);
-    struct view body = page->body;
-    size_t room = ZSTD_compressBound(body.len);
-    char *into = buf_reserve(&writer->compressed, room);
-    size_t size = ZSTD_compress2(writer->zstd, into, room, body.data, body.len);
-    /* With this much room, only an allocation can fail. */
-    return (struct view){xcheck(ZSTD_isError(size) ? NULL : into), size};
-}
 
 static struct view compress_gzip(struct page_writer *writer, struct view body)
 {
@@ -159,16 +36,16 @@ static struct view compress_snappy(struct page_writer *writer, struct view body)
 
 static struct view compress_page(struct page_writer *writer, const struct page_content *page)
 {
-    switch (writer->options.codec) {
-    case PAGES_ZSTD:
-        return compress_zstd(writer, page);
-    case PAGES_SNAPPY:
-        return compress_snappy(writer, page->body);
-    case PAGES_GZIP:
-        return compress_gzip(writer, page->body);
-    default:
-        return page->body;
+    enum page_codec codec = writer->options.codec;
+    writer->compressed.len = 0;
+    if (codec == PAGES_ZSTD) {
+        page_zstd_compress(&writer->zstd, writer->options.level, page, &writer->compressed);
+        return buf_view(&writer->compressed);
     }
+    struct view body = page_body(page, &writer->body);
+    return codec == PAGES_SNAPPY ? compress_snappy(writer, body)
+           : codec == PAGES_GZIP ? compress_gzip(writer, body)
+                                 : body;
 }
 
 enum codec page_writer_codec(const struct page_writer *writer)
@@ -195,14 +72,15 @@ size_t page_write(struct page_writer *writer, struct buf *out, struct page_conte
     enum { VALUE_COUNT = 1, VALUE_ENCODING, DEFINITION_ENCODING, REPETITION_ENCODING };
     enum { MAX_HEADER_BYTES = 32 };
     struct view compressed = compress_page(writer, &page);
-    writer->plain_bytes += page.body.len;
+    size_t size = page_level_bytes(&page).len + page.values.len;
+    writer->plain_bytes += size;
     writer->stored_bytes += compressed.len;
     size_t start = out->len;
     buf_reserve(out, MAX_HEADER_BYTES + compressed.len);
 
     struct thrift_out header = {.out = out};
     thrift_put_i32(&header, TYPE, page.type);
-    thrift_put_i32(&header, UNCOMPRESSED_SIZE, (int32_t)page.body.len);
+    thrift_put_i32(&header, UNCOMPRESSED_SIZE, (int32_t)size);
     thrift_put_i32(&header, COMPRESSED_SIZE, (int32_t)compressed.len);
     struct thrift_out details =
         thrift_put_struct(&header, page.type == PAGE_DATA ? DATA_HEADER : DICTIONARY_HEADER);
@@ -217,18 +95,17 @@ size_t page_write(struct page_writer *writer, struct buf *out, struct page_conte
 
     size_t header_size = out->len - start;
     buf_add_view(out, compressed);
-    return header_size + page.body.len;
+    return header_size + size;
 }
 
 void page_writer_release(struct page_writer *writer)
 {
-    ZSTD_freeCCtx(writer->zstd);
+    page_zstd_release(&writer->zstd);
     if (writer->gzip)
         deflateEnd(writer->gzip);
     free(writer->gzip);
     buf_release(&writer->body);
     buf_release(&writer->compressed);
-    buf_release(&writer->levels);
-    buf_release(&writer->levels_frame);
+    buf_release(&writer->scratch);
     *writer = (struct page_writer){0};
 }

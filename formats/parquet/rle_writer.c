@@ -62,7 +62,8 @@ static void put_literals(struct buf *out, const uint16_t *values, size_t count, 
 static void put_run(struct buf *out, uint16_t value, size_t count, int width)
 {
     buf_add_varint(out, count << 1);
-    buf_add(out, &value, width > 8 ? 2 : 1);
+    memcpy(buf_reserve(out, sizeof value), &value, sizeof value);
+    out->len += width > 8 ? 2 : 1;
 }
 
 void rle_encode(struct buf *out, const uint16_t *values, size_t count, int width)
@@ -75,6 +76,8 @@ void rle_encode(struct buf *out, const uint16_t *values, size_t count, int width
             continue;
         }
         size_t end = i + GROUP;
+        while (end + GROUP <= count && !memcmp(values + end, values + i, GROUP * sizeof *values))
+            end += GROUP;
         while (end < count && values[end] == values[i])
             end++;
         if (!is_worth_a_run(end - i, width)) {
@@ -88,29 +91,61 @@ void rle_encode(struct buf *out, const uint16_t *values, size_t count, int width
     put_literals(out, values + written, count - written, width);
 }
 
-void rle_end_run(struct rle_writer *writer)
+/* Storing the most that there can be is quicker than a loop that ends unpredictably. */
+static ALWAYS_INLINE void add_literals(struct rle_writer *writer, struct rle_run run)
 {
-    size_t padding = -writer->literals.count % GROUP;
-    bool is_long =
-        writer->count > padding && is_worth_a_run(writer->count - padding, writer->width);
-    size_t as_literals = is_long ? padding : writer->count;
-    /* Storing the most that there can be is quicker than a loop that ends unpredictably. */
     vec_reserve(&writer->literals, GROUP + RUN_BITS);
-    uint16_t *literals = writer->literals.items + writer->literals.count, value = writer->value;
+    uint16_t *literals = writer->literals.items + writer->literals.count;
     for (size_t i = 0; i < GROUP + RUN_BITS; i++)
-        literals[i] = value;
-    writer->literals.count += as_literals;
+        literals[i] = run.value;
+    writer->literals.count += run.count;
+}
+
+/* A short run between two long ones is smaller as a run than as a group of literals. The levels of
+ * a rare field are nearly all like that. */
+static void end_run_without_literals(struct rle_writer *writer)
+{
+    struct rle_run run = writer->growing, before = writer->short_run;
+    writer->short_run.count = 0;
+    if (is_worth_a_run(run.count, writer->width)) {
+        if (before.count)
+            put_run(writer->out, before.value, before.count, writer->width);
+        put_run(writer->out, run.value, run.count, writer->width);
+    } else if (before.count) {
+        add_literals(writer, before);
+        add_literals(writer, run);
+    } else {
+        writer->short_run = run;
+    }
+}
+
+static void end_run_after_literals(struct rle_writer *writer)
+{
+    struct rle_run run = writer->growing;
+    size_t padding = -writer->literals.count % GROUP;
+    bool is_long = run.count > padding && is_worth_a_run(run.count - padding, writer->width);
+    add_literals(writer, (struct rle_run){run.value, is_long ? padding : run.count});
     if (is_long) {
         put_literals(writer->out, writer->literals.items, writer->literals.count, writer->width);
-        put_run(writer->out, writer->value, writer->count - padding, writer->width);
+        put_run(writer->out, run.value, run.count - padding, writer->width);
         writer->literals.count = 0;
     }
-    writer->count = 0;
+}
+
+void rle_end_run(struct rle_writer *writer)
+{
+    if (writer->literals.count)
+        end_run_after_literals(writer);
+    else
+        end_run_without_literals(writer);
+    writer->growing.count = 0;
 }
 
 void rle_finish(struct rle_writer *writer)
 {
     rle_end_run(writer);
+    if (writer->short_run.count)
+        put_run(writer->out, writer->short_run.value, writer->short_run.count, writer->width);
     put_literals(writer->out, writer->literals.items, writer->literals.count, writer->width);
     vec_release(&writer->literals);
 }

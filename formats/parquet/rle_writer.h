@@ -12,12 +12,18 @@ static inline int bits_for(uint32_t largest)
 
 void rle_encode(struct buf *out, const uint16_t *values, size_t count, int width);
 
+struct rle_run {
+    uint16_t value;
+    size_t count;
+};
+
 /* The same encoding for values that come as runs. Set `out` and `width`; the rest starts zeroed. */
 struct rle_writer {
     struct buf *out;
     int width;
-    uint16_t value; /* Of the run that is still growing. */
-    size_t count;
+    struct rle_run growing;
+    /* What precedes it and is not yet written. At most one of the two has values. */
+    struct rle_run short_run;
     VEC(uint16_t) literals;
 };
 
@@ -27,9 +33,9 @@ void rle_finish(struct rle_writer *writer);
 
 static inline void rle_add(struct rle_writer *writer, uint16_t value, size_t count)
 {
-    if (value != writer->value)
+    if (value != writer->growing.value)
         rle_end_run(writer);
-    writer->value = value;
-    writer->count += count;
+    writer->growing.value = value;
+    writer->growing.count += count;
 }
 #endif

@@ -229,7 +229,7 @@ void row_batch_add(struct row_batch *batch, const struct row *row)
     batch->root.notes.slots = (uint32_t)++batch->rows;
     /* A string that starts within these can be copied without regard to its length. */
     uintptr_t roomy = (uintptr_t)row->text.data;
-    size_t roomy_len = row->text.len - MIN(row->text.len, PLAIN_COPY_BYTES);
+    size_t roomy_len = row->text.len - MIN(row->text.len, PLAIN_ROOM_BYTES);
     size_t weight = (row->cell_count + 1) * sizeof(int64_t);
     struct vectors by_handle = batch->by_handle;
     for (const struct cell *cell = row->cells, *end = cell + row->cell_count; cell < end; cell++) {

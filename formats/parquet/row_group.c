@@ -25,15 +25,15 @@ struct stripe {
     struct page_tools tools;
     struct levels root;
     VEC(struct node_entry) nodes; /* In the order of their handles. */
-    VEC(struct node *) cut; /* The leaves within lists that have ended a page in this batch. */
-    size_t memory, size;    /* What the row group's totals do not have yet. */
+    VEC(struct node *) cut;      /* The leaves within lists that have ended a page in this batch. */
+    size_t leaves, memory, size; /* What the row group's totals do not have yet. */
 };
 
 struct row_group {
     const struct field *columns;
     size_t rows;
     uint64_t weight;
-    atomic_size_t memory, size;
+    atomic_size_t leaves, memory, size;
     struct stripe *stripes[STRIPE_COUNT]; /* NULL until it is needed. */
     enum codec codec;
     struct column_writer *finished;
@@ -138,6 +138,7 @@ static struct node *new_node(struct stripe *stripe, const struct field *field, s
     }
     levels_init(&node->levels, parent ? &parent->levels : &stripe->root, !field->required,
                 parquet_middle_name(field) != NULL);
+    stripe->leaves += field_is_leaf(field);
     if (field_is_leaf(field))
         init_column(node, &stripe->tools.writer->options);
 
@@ -188,6 +189,14 @@ static struct stripe *enter_stripe(struct row_group *group, size_t number,
     return group->stripes[number];
 }
 
+static void leave_stripe(struct row_group *group, struct stripe *stripe)
+{
+    group->memory += stripe->memory;
+    group->size += stripe->size;
+    group->leaves += stripe->leaves;
+    stripe->leaves = stripe->memory = stripe->size = 0;
+}
+
 /* Within a list, levels take long to encode. Siblings share that work if their pages end at the
  * same rows (page_levels.h). */
 static void cut_siblings(struct stripe *stripe, const struct node *leaf)
@@ -224,9 +233,8 @@ void row_group_encode(struct row_group *group, size_t number, const struct row_b
     }
     VEC_EACH (leaf, &stripe->cut)
         cut_siblings(stripe, *leaf);
-    group->memory += stripe->memory;
-    group->size += stripe->size;
-    stripe->cut.count = stripe->memory = stripe->size = 0;
+    stripe->cut.count = 0;
+    leave_stripe(group, stripe);
 }
 
 static void finish_field(struct stripe *stripe, uint64_t stripe_bit, const struct field *column,
@@ -243,6 +251,7 @@ static void finish_field(struct stripe *stripe, uint64_t stripe_bit, const struc
     for (size_t i = 0; i < field->child_count; i++)
         finish_field(stripe, stripe_bit, column, field->children[i], node);
     levels_release(&node->levels);
+    measure(stripe, node);
 }
 
 void row_group_finish_stripe(struct row_group *group, size_t number, struct page_writer *pages)
@@ -255,6 +264,7 @@ void row_group_finish_stripe(struct row_group *group, size_t number, struct page
         if (stripes_of_column(column) & bit)
             finish_field(stripe, bit, column, column, NULL);
     }
+    leave_stripe(group, stripe);
     if (number == 0)
         group->codec = page_writer_codec(pages);
 }
@@ -283,6 +293,11 @@ size_t row_group_rows(const struct row_group *group)
 const struct field *row_group_columns(const struct row_group *group)
 {
     return group->columns;
+}
+
+size_t row_group_leaves(const struct row_group *group)
+{
+    return group->leaves;
 }
 
 size_t row_group_memory(const struct row_group *group)

@@ -33,9 +33,10 @@ void row_group_finish(struct row_group *group, struct page_writer *pages); /* Al
 size_t row_group_rows(const struct row_group *group);
 /* The columns of the latest batch. */
 const struct field *row_group_columns(const struct row_group *group);
-/* Any thread may ask for these two at any time. The second is a guess at the size in a file. */
+/* Any thread may ask for these three at any time. */
+size_t row_group_leaves(const struct row_group *group); /* Those that have had a value. */
 size_t row_group_memory(const struct row_group *group);
-size_t row_group_size(const struct row_group *group);
+size_t row_group_size(const struct row_group *group); /* A guess at the size in a file. */
 
 /* The rest is for a row group whose stripes are all finished. */
 

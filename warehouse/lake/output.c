@@ -7,7 +7,7 @@
 #include "base/map.h"
 #include "base/thread.h"
 
-enum { MIN_GROUP_ROWS = 100, MAX_OPEN_FILES = 8 };
+enum { MIN_GROUP_ROWS = 100, MAX_OPEN_FILES = 8, MIN_LEAF_MEMORY = 32 << 10 };
 
 struct partition {
     struct partition_writer *writer; /* Only for the thread that has set `is_writing`. */
@@ -29,7 +29,7 @@ struct group {
         bool is_taken;
     } stripes[STRIPE_COUNT];
     size_t finished_stripes;
-    size_t memory; /* The most that it has had. */
+    size_t memory; /* The most that it has had; once it is closed, what it has. */
     bool is_closed;
     size_t visitors; /* The last one frees a closed group. */
 };
@@ -38,8 +38,9 @@ struct lake_output {
     const struct lake_target *target;
     bool is_shared;
     pthread_mutex_t lock;
-    pthread_cond_t changed; /* A batch is done with, or a row group is written. */
+    pthread_cond_t changed; /* A batch is done with, or a row group is closed or has shrunk. */
     struct map partitions;  /* By key. */
+    struct group *closing;  /* A closed group in which stripes may be waiting for a thread. */
     const struct field *columns;
     uint64_t rows;
     size_t budget, open_memory, closed_memory;
@@ -149,6 +150,8 @@ static struct group *close_group(struct lake_output *output, struct partition *p
     vec_push(&group->queue, NULL);
     output->open_memory -= group->memory;
     output->closed_memory += group->memory;
+    output->closing = group;
+    pthread_cond_broadcast(&output->changed);
     return group;
 }
 
@@ -211,6 +214,9 @@ static void finish_stripe(struct lake_output *output, struct group *group, size_
         row_group_finish_stripe(group->rows, stripe, &tools->pages);
         pthread_mutex_lock(&output->lock);
     }
+    size_t memory = MIN(row_group_memory(group->rows), group->memory);
+    output->closed_memory -= group->memory - memory;
+    group->memory = memory;
     if (++group->finished_stripes == STRIPE_COUNT)
         write_group(output, group, tools);
 }
@@ -219,6 +225,7 @@ static void finish_stripe(struct lake_output *output, struct group *group, size_
 static void visit(struct lake_output *output, struct group *group, struct output_tools *tools)
 {
     ASSERT_LOCKED(&output->lock);
+    bool was_closed = group->is_closed;
     group->visitors++;
     for (size_t i = 0; i < STRIPE_COUNT; i++) {
         if (group->stripes[i].is_taken)
@@ -233,19 +240,33 @@ static void visit(struct lake_output *output, struct group *group, struct output
         }
         group->stripes[i].is_taken = false;
     }
+    if (was_closed && output->closing == group)
+        output->closing = NULL;
     if (--group->visitors == 0 && group->is_closed)
         free_group(group);
 }
 
+/* In a wide table, finishing a row group is a third of all work. So a thread that must wait for
+ * memory joins in. */
+static void help_or_wait(struct lake_output *output, struct output_tools *tools)
+{
+    if (output->closing)
+        visit(output, output->closing, tools);
+    else
+        pthread_cond_wait(&output->changed, &output->lock);
+}
+
 /* A row group ends where its file should. That size is a guess, so what is left may be little. A
- * shared row group also ends while there is memory for the next to fill as this one is written. */
+ * shared row group also ends while there is memory for the next to fill as this one is written,
+ * unless its chunks are still so small that they compress badly. */
 static bool is_full(const struct lake_output *output, const struct group *group)
 {
     const struct lake_target *target = output->target;
     size_t room = MAX(target->file_bytes - group->partition->file_size, target->file_bytes / 8);
     if (target->parquet.row_group_bytes)
         room = MIN(room, target->parquet.row_group_bytes);
-    return (output->is_shared && group->memory > output->budget / 2) ||
+    size_t enough = MAX(output->budget / 2, row_group_leaves(group->rows) * MIN_LEAF_MEMORY);
+    return (output->is_shared && group->memory > enough) ||
            (row_group_size(group->rows) >= room && row_group_rows(group->rows) >= MIN_GROUP_ROWS);
 }
 
@@ -280,7 +301,7 @@ static void keep_to_budget(struct lake_output *output, struct output_tools *tool
         visit(output, close_group(output, victim), tools);
     }
     while (output->closed_memory && output->open_memory + output->closed_memory > output->budget)
-        pthread_cond_wait(&output->changed, &output->lock);
+        help_or_wait(output, tools);
 }
 
 /* Whether `field` is a later version of `known`, which has more fields or more nullable ones. */
@@ -321,11 +342,12 @@ enum status lake_output_add(struct lake_output *output, const struct partition_k
 }
 
 struct output_batch *lake_output_take(struct lake_output *output, struct output_batch *batches,
-                                      size_t count, size_t max_queued_weight)
+                                      size_t count, size_t max_queued_weight,
+                                      struct output_tools *tools)
 {
     struct output_batch *idle;
     pthread_mutex_lock(&output->lock);
-    for (;; pthread_cond_wait(&output->changed, &output->lock)) {
+    for (;; help_or_wait(output, tools)) {
         size_t queued_weight = 0;
         idle = NULL;
         for (size_t i = 0; i < count; i++) {

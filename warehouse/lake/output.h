@@ -41,7 +41,8 @@ MUST_CHECK enum status lake_output_add(struct lake_output *output, const struct 
 /* Returns a batch that is not in use, for the caller to clear, fill and add. Waits while there is
  * none, or while those that other threads are still encoding weigh too much. */
 struct output_batch *lake_output_take(struct lake_output *output, struct output_batch *batches,
-                                      size_t count, size_t max_queued_weight);
+                                      size_t count, size_t max_queued_weight,
+                                      struct output_tools *tools);
 /* The last writer to leave finishes and stages all files, with a thread for each that joined. */
 MUST_CHECK enum status lake_output_leave(struct lake_output *output, struct error *err);
 /* Fails unless every row that a writer has taken is staged. */

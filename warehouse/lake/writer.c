@@ -119,8 +119,8 @@ static struct gathered *partition_of(struct lake_writer *writer, const struct ro
 
 static struct output_batch *start_batch(struct lake_writer *writer)
 {
-    struct output_batch *batch =
-        lake_output_take(writer->output, writer->batches, MAX_BATCHES, writer->round_limit / 2 * 3);
+    struct output_batch *batch = lake_output_take(writer->output, writer->batches, MAX_BATCHES,
+                                                  writer->round_limit / 2 * 3, &writer->tools);
     row_batch_clear(&batch->rows);
     /* Each field of each batch in turn might hold a whole round. */
     size_t kept = 0;
