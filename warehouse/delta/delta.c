@@ -24,6 +24,7 @@ static const struct lake_format format = {
     .name = "delta",
     /* The dot sorts before the versions, so a listing from a version on leaves the folder out. */
     .protected_folder = DELTA_LOG ".firn/",
+    .has_orphans_in_root = true,
     .commit_state_bytes = sizeof(struct delta_pending),
     .mask_kind = DELETION_VECTOR,
     .enables_masks = delta_enables_masks,

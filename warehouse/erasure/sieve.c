@@ -1,6 +1,7 @@
 #include "warehouse/erasure/sieve.h"
 
 #include "schemas/types/names.h"
+#include "transform/atomic.h"
 #include "warehouse/columns.h"
 #include "warehouse/condition/condition.h"
 
@@ -46,7 +47,7 @@ static void find_fields(struct sieve *sieve, const struct field *columns)
     struct arena arena = ARENA_INIT;
     sieve->columns = columns;
     sieve->collector_tstamp = time_column(columns, "collector_tstamp");
-    sieve->load_tstamp = time_column(columns, "load_tstamp");
+    sieve->load_tstamp = time_column(columns, LOAD_TSTAMP);
     sieve->fields.count = 0;
     VEC_EACH (erased, sieve->list) {
         struct person_fields found = {0};

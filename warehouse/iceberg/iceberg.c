@@ -16,6 +16,7 @@ static void iceberg_release(struct lake *lake)
 static const struct lake_format format = {
     .name = "iceberg",
     .names_versions_by_commit = true,
+    .has_manifests = true,
     .commit_state_bytes = sizeof(struct iceberg_pending),
     .mask_kind = DELETION_POSITIONS,
     .load = iceberg_load,

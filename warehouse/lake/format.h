@@ -73,7 +73,9 @@ struct lake_format {
     /* Whether a version's `files_version` is the id of the commit that made it. Such a format may
      * adopt a later version when it learns that a commit has landed. */
     bool names_versions_by_commit;
-    size_t commit_state_bytes;    /* The size of a proposal's `state`. */
+    bool has_manifests;
+    bool has_orphans_in_root;  /* Otherwise they lie only in folders that are the format's own. */
+    size_t commit_state_bytes; /* The size of a proposal's `state`. */
     enum deletion_kind mask_kind; /* What its masks (mask.h) are written as. */
 
     /* Whether the version last loaded has switched masks on, which makes them the default too. NULL

@@ -38,7 +38,7 @@ struct lake_output {
     const struct lake_target *target;
     bool is_shared;
     pthread_mutex_t lock;
-    pthread_cond_t changed; /* A batch is done with, or a row group is closed or has shrunk. */
+    pthread_cond_t changed; /* A batch is done with, or a row group is closed or written. */
     struct map partitions;  /* By key. */
     struct group *closing;  /* A closed group in which stripes may be waiting for a thread. */
     const struct field *columns;

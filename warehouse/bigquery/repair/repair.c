@@ -1,6 +1,7 @@
 #include "warehouse/bigquery/repair/repair.h"
 
 #include "base/json_members.h"
+#include "transform/atomic.h"
 #include "warehouse/bigquery/change.h"
 #include "warehouse/bigquery/jobs.h"
 #include "warehouse/bigquery/repair/expression.h"
@@ -239,7 +240,7 @@ static enum status take_census(struct bigquery *table, struct census *census, st
 {
     struct arena arena = ARENA_INIT;
     struct buf sql = BUF_INIT;
-    const struct field *time = field_child(bigquery_columns(table, &arena), "load_tstamp");
+    const struct field *time = field_child(bigquery_columns(table, &arena), LOAD_TSTAMP);
     buf_printf(&sql, "SELECT COUNT(*) AS total, %s AS latest",
                time && time->type == TYPE_TIMESTAMP ? "UNIX_MICROS(MAX(T.load_tstamp))" : "0");
     if (census->plan) {

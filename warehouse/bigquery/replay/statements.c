@@ -2,6 +2,7 @@
 
 #include "base/calendar.h"
 #include "base/json_members.h"
+#include "transform/atomic.h"
 #include "warehouse/bigquery/sql.h"
 
 #include <strings.h>
@@ -55,7 +56,7 @@ static void add_bounds(struct buf *sql, const struct statement_plan *plan)
     add_ranges(sql, batch, slack);
     const char *partitioned_on =
         member_text(json_object_get(plan->resource, "timePartitioning"), "field");
-    if (strcasecmp(partitioned_on, "load_tstamp") != 0)
+    if (strcasecmp(partitioned_on, LOAD_TSTAMP) != 0)
         return;
     int64_t earliest = next_touched(batch, NULL)->from - slack;
     buf_add_string(sql, "\n  AND (T.load_tstamp >= ");

@@ -65,10 +65,9 @@ bool is_temporary_file(const char *key)
 enum status inventory_take(struct lake *lake, bool is_estimate, struct inventory *out,
                            struct error *err)
 {
-    /* Iceberg's orphans lie only in folders of its own, but Delta's may lie right in its root. */
-    enum status status = strcmp(lake->format->name, "delta")
-                             ? STATUS_OK
-                             : check_not_enclosed(lake->store, lake->retry, err);
+    enum status status = lake->format->has_orphans_in_root
+                             ? check_not_enclosed(lake->store, lake->retry, err)
+                             : STATUS_OK;
     if (status == STATUS_OK)
         status = lake->store->ops->walk(lake->store, "", NULL, add_file, out, err);
     int64_t reads_left = is_estimate ? ESTIMATE_VERSIONS : INT64_MAX;

@@ -16,7 +16,7 @@ static enum status optimize(struct warehouse *warehouse, const struct optimize_r
 static enum status rewrite_manifests(struct warehouse *warehouse, bool dry_run, struct error *err)
 {
     struct lake *lake = (struct lake *)warehouse;
-    if (strcmp(lake->format->name, "iceberg") != 0)
+    if (!lake->format->has_manifests)
         return fail(err, STATUS_USAGE, "--manifests is for Iceberg tables, and '%s' has none",
                     warehouse->name);
     struct lake_change change = {

@@ -6,11 +6,10 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/saturate.h"
+#include "transform/atomic.h"
 #include "warehouse/condition/condition.h"
 #include "warehouse/lake/maintenance/rewrite_pool.h"
 #include "warehouse/lake/stored_file.h"
-
-#define LOAD_TIME "load_tstamp"
 
 enum {
     MAX_PLANS = 8,
@@ -94,7 +93,7 @@ static enum status choose_ranges(struct optimizer *optimizer, struct error *err)
 {
     struct lake *lake = lake_lock(optimizer->job.lake);
     const struct ordering *ordering = &optimizer->job.how.ordering;
-    const struct field *loaded = field_child(lake->columns, LOAD_TIME);
+    const struct field *loaded = field_child(lake->columns, LOAD_TSTAMP);
     const char *where = optimizer->request->where;
     struct condition *condition = &optimizer->condition;
     enum status status = ordering_check(ordering, lake->columns, err);
@@ -104,7 +103,7 @@ static enum status choose_ranges(struct optimizer *optimizer, struct error *err)
                                  condition, err);
 
     if (optimizer->automatic && loaded && loaded->type == TYPE_TIMESTAMP)
-        vec_push(&optimizer->ranged, LOAD_TIME);
+        vec_push(&optimizer->ranged, LOAD_TSTAMP);
     for (size_t i = 0; i < condition->subject_count; i++)
         vec_push(&optimizer->ranged, condition->subjects[i].path);
     for (size_t i = 0; optimizer->request->by && i < ordering->count; i++)

@@ -1,5 +1,6 @@
 #include "warehouse/lake/repair/mover.h"
 
+#include "transform/atomic.h"
 #include "warehouse/lake/repair/leaf.h"
 
 /* Cells that are being made. `items` has room for all that can follow. */
@@ -58,7 +59,7 @@ enum status mover_bind(struct mover *mover, const struct field *columns,
         if (to && (move->kept || !move->is_entity))
             *examined = field_with_child(arena, *examined, to);
     }
-    const struct field *load_time = field_child(columns, "load_tstamp");
+    const struct field *load_time = field_child(columns, LOAD_TSTAMP);
     if (mover->load_time && (!load_time || load_time->type != TYPE_TIMESTAMP))
         return fail(err, STATUS_USAGE, "the table has no timestamp column 'load_tstamp' to set");
     mover->load_time_handle = load_time ? load_time->handle : 0;
