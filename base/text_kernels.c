@@ -63,8 +63,8 @@ static ALWAYS_INLINE size_t after_last_tab(uint64_t tabs, size_t offset, size_t 
 
 /* Most fields are empty, so this visits only the others. Each byte between two of those is a tab,
  * which gives the later one's number. */
-static size_t split_portable(const struct text_index *index, struct view *fields, size_t room,
-                             struct field_set *filled)
+static ALWAYS_INLINE size_t split_by_bits(const struct text_index *index, struct view *fields,
+                                          size_t room, struct field_set *filled)
 {
     memset(fields, 0, room * sizeof *fields);
     *filled = (struct field_set){0};
@@ -94,10 +94,17 @@ static size_t split_portable(const struct text_index *index, struct view *fields
     return number + 1;
 }
 
+static size_t split_portable(const struct text_index *index, struct view *fields, size_t room,
+                             struct field_set *filled)
+{
+    return split_by_bits(index, fields, room, filled);
+}
+
 #ifdef __x86_64__
 #include <immintrin.h>
 
-#define AVX2 __attribute__((target("avx2")))
+/* Every processor with AVX2 and BMI2 has the other two. */
+#define AVX2 __attribute__((target("avx2,bmi,bmi2,lzcnt")))
 /* Processors that have AVX-512 but lack VBMI2 lower their clock for it, so they use AVX2. */
 #define AVX512 __attribute__((target("avx512bw,avx512vbmi2")))
 
@@ -123,6 +130,13 @@ AVX2 static inline struct marks avx2_marks(const char *block)
 AVX2 static void mark_avx2(const char *blocks, size_t count, struct text_index *index, size_t first)
 {
     mark_blocks(avx2_marks, blocks, count, index, first);
+}
+
+/* The portable way to count leading zeros is slow on AMD's processors. */
+AVX2 static size_t split_avx2(const struct text_index *index, struct view *fields, size_t room,
+                              struct field_set *filled)
+{
+    return split_by_bits(index, fields, room, filled);
 }
 
 AVX512 static inline struct marks avx512_marks(const char *block)
@@ -210,7 +224,7 @@ static size_t count_unsupported(void)
 {
     if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vbmi2"))
         return 0;
-    return __builtin_cpu_supports("avx2") ? 1 : 2;
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") ? 1 : 2;
 }
 #else
 static size_t count_unsupported(void)
@@ -257,7 +271,7 @@ const struct text_kernel *text_kernels(size_t *count)
     static const struct text_kernel kernels[] = {
 #ifdef __x86_64__
         {"avx512", mark_avx512, split_avx512},
-        {"avx2", mark_avx2, split_portable},
+        {"avx2", mark_avx2, split_avx2},
 #endif
 #ifdef __aarch64__
         {"neon", mark_neon, split_portable},
